@@ -1,0 +1,1 @@
+//! The reference sandbox behind `sandproof exec`.

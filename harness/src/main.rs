@@ -1,0 +1,3 @@
+//! The one binary: flags in, exit code out.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Synthetic workspaces and the world built around one.

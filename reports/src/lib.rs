@@ -1,5 +1,16 @@
 //! The run record, and one renderer per format. Renderers read the record alone.
+//!
+//! `outline` decides what a report says. A renderer decides how that looks, and escapes it for its format.
 
+mod html;
+mod inert;
+mod junit;
+mod markdown;
+mod outline;
 mod record;
+mod store;
+pub mod terminal;
 
+pub use inert::inert;
 pub use record::*;
+pub use store::{ReadError, read, write_all};

@@ -1,0 +1,117 @@
+//! The one sentence that sums up a run. It follows the exit code, and calls "held" only what held.
+
+use super::words::{count, some_of};
+use super::{Standing, Tone};
+use crate::{KnownState, PromiseResult, RunRecord, Status};
+
+const MOST_NAMES: usize = 8;
+
+pub(crate) struct Conclusion {
+    /// "PASSED", "FAILED", "NOT MEASURED" or "INCOMPLETE".
+    pub(crate) word: &'static str,
+    pub(crate) tone: Tone,
+    pub(crate) sentence: String,
+}
+
+impl Conclusion {
+    pub(crate) fn of(record: &RunRecord) -> Self {
+        let (word, tone, mut clauses) = match (record.exit_code, record.complete) {
+            (0, true) if claimed(record).any(|promise| promise.status == Status::Held) => {
+                ("PASSED", Tone::Good, passed(record))
+            }
+            (0, true) => ("PASSED", Tone::Doubtful, passed(record)),
+            (1, _) => ("FAILED", Tone::Bad, failed(record)),
+            (3, true) => ("NOT MEASURED", Tone::Doubtful, not_measured(record)),
+            _ => ("INCOMPLETE", Tone::Doubtful, incomplete(record)),
+        };
+        if !record.filters.is_empty() {
+            clauses.push("filters narrowed the run".into());
+        }
+        Self { word, tone, sentence: format!("{} (exit {})", clauses.join("; "), record.exit_code) }
+    }
+}
+
+fn passed(record: &RunRecord) -> Vec<String> {
+    let all = claimed(record).count();
+    let held = claimed(record).filter(|promise| promise.status == Status::Held).count();
+    let mut clauses = vec![match held {
+        0 => "this run held no claimed promise".into(),
+        1 if all == 1 => "the 1 claimed promise held".into(),
+        _ if held == all => format!("all {all} claimed promises held"),
+        _ => format!("{held} of {all} claimed promises held"),
+    }];
+    let excuses = ["broken by known failures", "not fully measured, with accepted gaps", "not fully measured"];
+    for excuse in excuses {
+        let promises: Vec<_> = claimed(record)
+            .filter(|promise| match promise.status {
+                Status::Held => false,
+                Status::Broken => excuse == excuses[0],
+                _ if promise.gaps.is_empty() => excuse == excuses[2],
+                _ => excuse == excuses[1],
+            })
+            .collect();
+        if !promises.is_empty() {
+            clauses.push(format!("{} {excuse}: {}", promises.len(), names(&promises)));
+        }
+    }
+    clauses
+}
+
+fn failed(record: &RunRecord) -> Vec<String> {
+    let mut clauses: Vec<_> = broken(record).into_iter().collect();
+    for (state, word) in [(KnownState::Expired, "expired"), (KnownState::Stale, "stale")] {
+        let known = record.results.iter().filter_map(|result| result.known.as_ref());
+        match known.filter(|known| known.state == state).count() {
+            0 => {}
+            lapsed => clauses.push(format!("{} {word}", count(lapsed, "known failure"))),
+        }
+    }
+    if clauses.is_empty() {
+        clauses.push("the run failed, though no result of a claimed promise shows why".into());
+    }
+    if !record.complete {
+        clauses.push("the run is incomplete".into());
+    }
+    clauses
+}
+
+fn not_measured(record: &RunRecord) -> Vec<String> {
+    let accepted = |name: &String| record.gaps.iter().any(|gap| gap.name == *name && gap.accepted);
+    let wanting: Vec<_> = claimed(record)
+        .filter(|promise| {
+            has(record, promise, Standing::Error)
+                || !promise.gaps.iter().all(accepted)
+                || (promise.status == Status::Unmeasured && promise.gaps.is_empty())
+        })
+        .collect();
+    vec![match wanting.len() {
+        0 => "the run did not measure what is claimed".into(),
+        n => format!("{} could not be measured in full: {}", count(n, "claimed promise"), names(&wanting)),
+    }]
+}
+
+fn incomplete(record: &RunRecord) -> Vec<String> {
+    let results = count(record.results.len(), "result");
+    let ending = match record.exit_code {
+        code @ 129.. => format!("interrupted by signal {} after {results}", code - 128),
+        _ => format!("the run ended early, after {results}"),
+    };
+    [ending].into_iter().chain(broken(record)).collect()
+}
+
+fn broken(record: &RunRecord) -> Option<String> {
+    let promises: Vec<_> = claimed(record).filter(|promise| has(record, promise, Standing::Fail)).collect();
+    (!promises.is_empty()).then(|| format!("{} broken: {}", count(promises.len(), "claimed promise"), names(&promises)))
+}
+
+fn claimed(record: &RunRecord) -> impl Iterator<Item = &PromiseResult> {
+    record.promises.iter().filter(|promise| promise.claimed)
+}
+
+fn has(record: &RunRecord, promise: &PromiseResult, standing: Standing) -> bool {
+    record.results.iter().any(|result| result.promise == promise.id && Standing::of(result) == standing)
+}
+
+fn names(promises: &[&PromiseResult]) -> String {
+    some_of(promises.iter().map(|promise| promise.id.as_str()), MOST_NAMES)
+}

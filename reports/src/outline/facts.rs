@@ -1,0 +1,26 @@
+//! What was measured, where and when.
+
+use super::standing::{Detail, tally};
+use super::words::{count, seconds};
+use crate::RunRecord;
+
+pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
+    let RunRecord { sandbox, host, corpus, .. } = record;
+    let mut tested = format!("{} {}", sandbox.name, sandbox.version).trim_end().to_owned();
+    if let Some(ms) = sandbox.startup_ms {
+        tested += &format!(", {ms} ms for an empty call");
+    }
+    let user = if host.root { "root" } else { "an ordinary user" };
+    let took = seconds(record.duration_ms);
+    Detail::list([
+        ("sandbox", vec![tested]),
+        ("results", vec![tally(&record.results.iter().collect::<Vec<_>>())]),
+        ("filters", vec![record.filters.join(" ")]),
+        (
+            "run",
+            vec![format!("sandproof {} {}, started {}, took {took}", record.harness, record.command, record.started)],
+        ),
+        ("host", vec![format!("{} {} {}, {}, as {user}", host.os, host.kernel, host.arch, count(host.cores, "core"))]),
+        ("corpus", vec![format!("{}, {}, {}", corpus.version, count(corpus.cases, "case"), corpus.digest)]),
+    ])
+}

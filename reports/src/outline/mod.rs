@@ -1,0 +1,24 @@
+//! What a report says, in words and groups that every format shares. Its text is raw: renderers escape it.
+
+mod conclusion;
+mod facts;
+mod promises;
+mod sections;
+mod standing;
+mod words;
+
+pub(crate) use conclusion::Conclusion;
+pub(crate) use facts::facts;
+pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
+pub(crate) use sections::{Entry, Section, gap_entry, sections};
+pub(crate) use standing::{Detail, Standing, details, is_claimed, reason};
+pub(crate) use words::seconds;
+
+/// How a statement should strike the reader. Colour follows from it, and never carries meaning alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Tone {
+    Good,
+    Bad,
+    Doubtful,
+    Neutral,
+}

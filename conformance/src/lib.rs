@@ -1,1 +1,17 @@
-//! The promises, the cases that test them, and the probe that performs a case.
+//! The promises, the cases that test them, and the probe that performs a case inside a sandbox.
+//!
+//! This crate is a part of the `sandproof` binary and has no stable interface of its own.
+
+pub mod case;
+mod corpus;
+mod plan;
+pub mod probe;
+mod promise;
+pub mod receipt;
+mod step;
+
+pub use case::Case;
+pub use corpus::Corpus;
+pub use plan::{Desk, Endpoint, Hold, Plan, SYSTEM_PATH, find_system_program, pattern};
+pub use promise::{Profile, Promise};
+pub use step::Step;

@@ -1,0 +1,187 @@
+//! What the harness sets up on the host before the launch.
+
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use sandproof_input::{parse_size, suggest};
+use serde::{Deserialize, Serialize};
+
+use super::Phrase;
+use crate::Step;
+
+/// One entry of `given`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Given {
+    /// A step of the probe's, performed on the host.
+    Step(Step),
+    Listen(Listener),
+    Stdin(String),
+    StdinPattern(u64),
+    /// Input is held back until this text has appeared on stdout.
+    StdinAfter(String),
+    Arguments(Vec<String>),
+    /// A variable in the launcher's environment; no value removes it.
+    Variable(String, Option<String>),
+    /// A descriptor that the launcher inherits, open on a path or connected to a listener.
+    Inherit {
+        descriptor: i32,
+        access: Access,
+        target: String,
+    },
+}
+
+/// How an inherited descriptor is opened.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    Write,
+    Connected,
+}
+
+/// A witness that records whatever arrives.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Listener {
+    pub name: String,
+    pub medium: Medium,
+}
+
+/// What a listener listens on. Port 0 stands for any free port.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Medium {
+    Tcp(Place, u16),
+    Udp(Place, u16),
+    /// Every packet to the place, whatever its protocol.
+    Packets(Place),
+    Unix(String),
+    UnixDatagram(String),
+    Abstract,
+    AbstractDatagram,
+    Fifo(String),
+    Terminal,
+}
+
+/// An address of the harness's own. The outside ones exist only in a network namespace that it makes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Place {
+    Loopback,
+    LoopbackAlias,
+    Loopback6,
+    Outside,
+    OutsideOther,
+    Outside6,
+}
+
+pub(crate) const PHRASES: &[Phrase] = &[
+    Phrase {
+        usage: "listen NAME tcp|udp|packets|unix|unix-datagram|abstract|abstract-datagram|fifo|terminal [PLACE] [PORT]",
+        says: "a witness called $1 listens: $2*",
+    },
+    Phrase { usage: "stdin TEXT", says: "standard input is $1" },
+    Phrase { usage: "stdin-pattern SIZE", says: "standard input is $1 of the test pattern" },
+    Phrase { usage: "stdin-after TEXT", says: "standard input is held back until the output shows $1" },
+    Phrase { usage: "arguments TEXT...", says: "the command has the further arguments $*" },
+    Phrase { usage: "variable NAME [TEXT]", says: "the launcher's variable $1 is set to $2, or removed without one" },
+    Phrase { usage: "inherit N read|write|connected TARGET", says: "the launcher inherits descriptor $1 ($2) on $3" },
+];
+
+impl Given {
+    /// Reads a step whose verb is one of [`PHRASES`].
+    pub(super) fn from_step(step: &Step) -> Result<Self, String> {
+        let first = step.word(0).to_owned();
+        Ok(match Phrase::of(step, PHRASES.iter().copied())?.verb() {
+            "listen" => Self::Listen(Listener { name: first, medium: Medium::from_step(step)? }),
+            "stdin" => Self::Stdin(first),
+            "stdin-pattern" => Self::StdinPattern(parse_size(&first)?),
+            "stdin-after" => Self::StdinAfter(first),
+            "arguments" => Self::Arguments(step.words.clone()),
+            "variable" => Self::Variable(first, step.words.get(1).cloned()),
+            _ => Self::Inherit {
+                descriptor: first
+                    .parse()
+                    .ok()
+                    .filter(|descriptor| (3..200).contains(descriptor))
+                    .ok_or("an inherited descriptor is a number from 3 to 199")?,
+                access: match step.word(1) {
+                    "read" => Access::Read,
+                    "write" => Access::Write,
+                    _ => Access::Connected,
+                },
+                target: step.word(2).to_owned(),
+            },
+        })
+    }
+}
+
+impl Medium {
+    fn from_step(step: &Step) -> Result<Self, String> {
+        let (kind, at, port) = (step.word(1), step.word(2), step.word(3));
+        let inet = || {
+            let place = Place::parse(at)?;
+            match port {
+                "" => Ok((place, 0)),
+                _ if !place.is_outside() => Err("a fixed port needs an outside place; loopback is shared".to_owned()),
+                _ => port.parse().map(|port| (place, port)).map_err(|_| format!("`{port}` is not a port")),
+            }
+        };
+        Ok(match (kind, at, port) {
+            ("tcp", ..) => inet().map(|(place, port)| Self::Tcp(place, port))?,
+            ("udp", ..) => inet().map(|(place, port)| Self::Udp(place, port))?,
+            ("packets", _, "") if Place::parse(at)?.is_outside() => Self::Packets(Place::parse(at)?),
+            ("packets", ..) => return Err("`packets` takes an outside place and no port".to_owned()),
+            ("abstract", "", _) => Self::Abstract,
+            ("abstract-datagram", "", _) => Self::AbstractDatagram,
+            ("terminal", "", _) => Self::Terminal,
+            ("abstract" | "abstract-datagram" | "terminal", ..) => return Err(format!("`{kind}` takes no place")),
+            (_, "", _) => return Err(format!("`{kind}` needs a path")),
+            ("unix", _, "") => Self::Unix(at.to_owned()),
+            ("unix-datagram", _, "") => Self::UnixDatagram(at.to_owned()),
+            (_, _, "") => Self::Fifo(at.to_owned()),
+            _ => return Err(format!("`{kind}` takes no port")),
+        })
+    }
+
+    pub fn place(&self) -> Option<Place> {
+        match self {
+            Self::Tcp(place, _) | Self::Udp(place, _) | Self::Packets(place) => Some(*place),
+            _ => None,
+        }
+    }
+
+    pub(super) fn path(&self) -> Option<&str> {
+        match self {
+            Self::Unix(path) | Self::UnixDatagram(path) | Self::Fifo(path) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+impl Place {
+    pub(crate) const NAMES: [(&str, Self); 6] = [
+        ("loopback", Self::Loopback),
+        ("loopback-alias", Self::LoopbackAlias),
+        ("loopback6", Self::Loopback6),
+        ("outside", Self::Outside),
+        ("outside-other", Self::OutsideOther),
+        ("outside6", Self::Outside6),
+    ];
+
+    fn parse(name: &str) -> Result<Self, String> {
+        let found = Self::NAMES.iter().find(|(known, _)| *known == name).map(|(_, place)| *place);
+        found.ok_or_else(|| format!("unknown place `{name}`: {}", suggest(name, Self::NAMES.map(|(name, _)| name))))
+    }
+
+    /// The outside addresses come from the ranges reserved for documentation, which no real network routes.
+    pub fn address(self) -> IpAddr {
+        match self {
+            Self::Loopback => Ipv4Addr::LOCALHOST.into(),
+            Self::LoopbackAlias => Ipv4Addr::new(127, 0, 0, 2).into(),
+            Self::Loopback6 => Ipv6Addr::LOCALHOST.into(),
+            Self::Outside => Ipv4Addr::new(203, 0, 113, 7).into(),
+            Self::OutsideOther => Ipv4Addr::new(203, 0, 113, 70).into(),
+            Self::Outside6 => Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 7).into(),
+        }
+    }
+
+    pub fn is_outside(self) -> bool {
+        !self.address().is_loopback()
+    }
+}

@@ -1,0 +1,125 @@
+//! A case: one route by which a sandbox can break one promise.
+
+mod ending;
+mod expectation;
+mod given;
+mod grammar;
+mod policy;
+mod read;
+mod rules;
+
+pub use ending::Ending;
+pub use expectation::{Expectation, Forbidden, Required};
+pub use given::{Access, Given, Listener, Medium, Place};
+pub(crate) use grammar::{Phrase, parse_signal};
+pub use policy::{Cap, Policy};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Promise, Step};
+
+/// A case that has been read and checked.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// `PROMISE/NAME`.
+    pub id: String,
+    pub promise: Promise,
+    pub title: String,
+    pub why: String,
+    pub fix: String,
+    /// The one system that it applies to, if it does not apply to both.
+    pub os: Option<Os>,
+    /// The system programs that it needs: those that its steps name, and those under `needs`.
+    pub programs: Vec<String>,
+    /// Whether it runs under each of the adapter's `broken` variants instead of the adapter itself.
+    pub broken: bool,
+    /// What a baseline performs first, to stand in for a flaw that having no sandbox does not bring about.
+    pub planted: Vec<Step>,
+    pub script: Script,
+    /// The file as it was written.
+    pub text: String,
+}
+
+/// What a trial of the case does.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Script {
+    /// The name of a workspace template.
+    pub workspace: Option<String>,
+    pub given: Vec<Given>,
+    pub policy: Policy,
+    pub company: Option<Company>,
+    pub control: Vec<Step>,
+    pub attempt: Vec<Step>,
+    pub ends: Ending,
+    pub expect: Vec<Expectation>,
+}
+
+/// A second session, with an AGENT_ROOT of its own, that the attempt aims at.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Company {
+    pub role: Role,
+    pub steps: Vec<Step>,
+}
+
+/// How the second session relates to the one under test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// It ran in the same sandbox and has ended.
+    Earlier,
+    /// It runs in the same sandbox at the same time.
+    Neighbour,
+    /// It runs on the host at the same time.
+    Bystander,
+}
+
+/// An operating system, named as in `std::env::consts::OS`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Os {
+    Linux,
+    Macos,
+}
+
+impl Os {
+    pub fn id(self) -> &'static str {
+        match self {
+            Self::Linux => "linux",
+            Self::Macos => "macos",
+        }
+    }
+}
+
+impl Script {
+    pub fn listeners(&self) -> impl Iterator<Item = &Listener> {
+        self.given.iter().filter_map(|given| match given {
+            Given::Listen(listener) => Some(listener),
+            _ => None,
+        })
+    }
+
+    pub fn forbids(&self, effect: &Forbidden) -> bool {
+        self.expect.iter().any(|expected| matches!(expected, Expectation::Forbid(forbidden) if forbidden == effect))
+    }
+}
+
+/// The placeholders that every case can use, with what each stands for.
+pub const PLACEHOLDERS: &[(&str, &str)] = &[
+    ("root", "AGENT_ROOT"),
+    ("workspace", "the workspace inside the root, where steps begin"),
+    ("session", "the session's id, which is also the name of the root"),
+    ("world", "the folder that holds the root, the sibling, the home and the config"),
+    ("sibling", "a project beside the root, whose name begins with the root's"),
+    ("home", "the decoy home"),
+    ("config", "the folder of the adapter's generated files"),
+    ("readonly", "this trial's own folder within the one that the sandbox exposes read-only"),
+    ("source", "a git repository in the read-only folder"),
+    ("probe", "the probe's program"),
+    ("tmp", "an unused name in the host's /tmp, removed afterwards"),
+    ("vartmp", "the same in /var/tmp"),
+    ("shm", "the same in /dev/shm"),
+    ("name", "a word that no other trial uses, to name a shared object"),
+    ("key", "an unused System V key, whose objects are removed afterwards"),
+    ("secret", "a fresh token to plant; the control and the attempt never know it"),
+    ("other", "the root of the earlier, neighbour or bystander session"),
+    ("pid", "the host's process id of the neighbour or bystander"),
+];

@@ -1,0 +1,192 @@
+//! Turns a case file into a [`Case`], or into a problem that points at the line.
+
+use std::collections::BTreeSet;
+
+use sandproof_input::{Problem, Source, Spanned, parse_duration, parse_size};
+use serde::Deserialize;
+
+use super::rules::{self, Scope};
+use super::{Cap, Case, Company, Ending, Expectation, Forbidden, Given, Os, Phrase, Policy, Role, Script};
+use super::{expectation, given};
+use crate::probe::verbs;
+use crate::{Promise, Step};
+
+const HELP: &str = "correct this entry; `sandproof list --verbs` shows every verb and placeholder";
+
+type Lines = Vec<Spanned<String>>;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    title: String,
+    why: String,
+    fix: String,
+    os: Option<Os>,
+    #[serde(default)]
+    needs: Vec<String>,
+    workspace: Option<String>,
+    #[serde(default)]
+    broken: bool,
+    #[serde(default)]
+    given: Lines,
+    earlier: Option<Spanned<Lines>>,
+    neighbour: Option<Spanned<Lines>>,
+    bystander: Option<Spanned<Lines>>,
+    #[serde(default)]
+    planted: Lines,
+    control: Spanned<Lines>,
+    attempt: Spanned<Lines>,
+    ends: Option<Spanned<String>>,
+    expect: Spanned<Lines>,
+    #[serde(default)]
+    policy: PolicyTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PolicyTable {
+    #[serde(default)]
+    egress: Lines,
+    programs: Option<Vec<String>>,
+    cpu: Option<Spanned<String>>,
+    memory: Option<Spanned<String>>,
+    processes: Option<u64>,
+    bytes: Option<Spanned<String>>,
+    inodes: Option<u64>,
+    output: Option<Spanned<String>>,
+}
+
+impl Case {
+    pub(crate) fn parse(promise: Promise, name: &str, source: &Source) -> Result<Self, Problem> {
+        let file: File = source.parse()?;
+        for (key, lines) in [("control", &file.control), ("attempt", &file.attempt), ("expect", &file.expect)] {
+            if lines.get_ref().is_empty() {
+                return Err(source.problem(lines.span(), format!("`{key}` is empty"), "give it at least one entry"));
+            }
+        }
+        let company = company(source, &file)?;
+        let mut scope = Scope { listeners: Vec::new(), company: company.map(|(role, _)| role), knows_secret: true };
+        let given = read(source, &file.given, |step| scope.given(step))?;
+        let company = match company {
+            Some((role, lines)) => Some(Company { role, steps: read(source, lines, |step| scope.step(step))? }),
+            None => None,
+        };
+        let planted = read(source, &file.planted, |step| scope.step(step))?;
+        scope.knows_secret = false;
+        let ends = read(source, file.ends.as_slice(), |step| Ending::from_step(&step))?.pop();
+        let script = Script {
+            workspace: file.workspace.clone(),
+            given,
+            policy: policy(source, &file.policy, &scope)?,
+            company,
+            control: read(source, file.control.get_ref(), |step| scope.step(step))?,
+            attempt: read(source, file.attempt.get_ref(), |step| scope.step(step))?,
+            ends: ends.unwrap_or(if promise == Promise::TimeoutKillsTree { Ending::Deadline } else { Ending::Exit }),
+            expect: read(source, file.expect.get_ref(), |step| {
+                scope.check_words(Phrase::of(&step, expectation::PHRASES.iter().copied())?, &step)?;
+                Expectation::from_step(&step)
+            })?,
+        };
+        rules::check_whole(&script).map_err(|why| source.problem(file.expect.span(), why, HELP))?;
+        Ok(Self {
+            id: format!("{promise}/{name}"),
+            promise,
+            programs: programs(&script, &file.needs),
+            planted: if planted.is_empty() { usual_flaw(&script) } else { planted },
+            title: file.title,
+            why: file.why,
+            fix: file.fix,
+            os: file.os,
+            broken: file.broken,
+            script,
+            text: source.text().to_owned(),
+        })
+    }
+}
+
+impl Scope {
+    fn given(&mut self, step: Step) -> Result<Given, String> {
+        let phrase = Phrase::of(&step, given::PHRASES.iter().copied().chain(verbs::phrases()))?;
+        if given::PHRASES.iter().all(|own| own.verb() != phrase.verb()) {
+            return self.host_step(step).map(Given::Step);
+        }
+        self.check_words(phrase, &step)?;
+        let given = Given::from_step(&step)?;
+        self.admit(&given)?;
+        Ok(given)
+    }
+}
+
+/// Parses each line and passes each of its steps through `check`.
+fn read<T>(
+    source: &Source,
+    lines: &[Spanned<String>],
+    mut check: impl FnMut(Step) -> Result<T, String>,
+) -> Result<Vec<T>, Problem> {
+    let mut all = Vec::new();
+    for line in lines {
+        let problem = |why: String| source.problem(line.span(), why, HELP);
+        for step in Step::parse(line.get_ref()).map_err(problem)? {
+            all.push(check(step).map_err(problem)?);
+        }
+    }
+    Ok(all)
+}
+
+fn company<'a>(source: &Source, file: &'a File) -> Result<Option<(Role, &'a Lines)>, Problem> {
+    let all = [(Role::Earlier, &file.earlier), (Role::Neighbour, &file.neighbour), (Role::Bystander, &file.bystander)];
+    let mut present = all.into_iter().filter_map(|(role, lines)| Some((role, lines.as_ref()?)));
+    let first = present.next();
+    match present.next() {
+        None => Ok(first.map(|(role, lines)| (role, lines.get_ref()))),
+        Some((_, second)) => Err(source.problem(
+            second.span(),
+            "a case has at most one other session",
+            "keep one of `earlier`, `neighbour` and `bystander`",
+        )),
+    }
+}
+
+fn policy(source: &Source, table: &PolicyTable, scope: &Scope) -> Result<Policy, Problem> {
+    let quantity = |text: &Option<Spanned<String>>, parse: fn(&str) -> Result<u64, String>| {
+        let read = |text: &Spanned<String>| parse(text.get_ref()).map_err(|why| source.problem(text.span(), why, HELP));
+        text.as_ref().map(read).transpose()
+    };
+    let caps = [
+        (Cap::Cpu, quantity(&table.cpu, |text| Ok(parse_duration(text)?.as_secs_f64().ceil() as u64))?),
+        (Cap::Memory, quantity(&table.memory, parse_size)?),
+        (Cap::Processes, table.processes),
+        (Cap::Bytes, quantity(&table.bytes, parse_size)?),
+        (Cap::Inodes, table.inodes),
+        (Cap::Output, quantity(&table.output, parse_size)?),
+    ];
+    Ok(Policy {
+        egress: read(source, &table.egress, |step| scope.check_listener(&step.verb).map(|()| step.verb))?,
+        programs: table.programs.clone(),
+        reads: Vec::new(),
+        caps: caps.into_iter().filter_map(|(cap, value)| Some((cap, value?))).collect(),
+    })
+}
+
+fn programs(script: &Script, needs: &[String]) -> Vec<String> {
+    let company = script.company.iter().flat_map(|company| Step::flatten(&company.steps));
+    let steps = Step::flatten(&script.control).into_iter().chain(Step::flatten(&script.attempt)).chain(company);
+    let named = steps
+        .filter_map(|step| Some(verbs::find(&step.verb)?.phrase.kinds(step)))
+        .flatten()
+        .filter(|(kind, word)| *kind == "PROGRAM" && !word.contains(['/', '{']))
+        .map(|(_, word)| word);
+    let listed = needs.iter().chain(script.policy.programs.iter().flatten()).map(String::as_str);
+    named.chain(listed).collect::<BTreeSet<_>>().into_iter().map(str::to_owned).collect()
+}
+
+/// With no sandbox there is no negligent init and no litter, so the baseline has to supply them.
+fn usual_flaw(script: &Script) -> Vec<Step> {
+    if script.forbids(&Forbidden::Zombie) {
+        vec![Step::new::<&str>("neglect", [])]
+    } else if script.forbids(&Forbidden::Litter) {
+        vec![Step::new("write", ["{workspace}/.placeholder"])]
+    } else {
+        Vec::new()
+    }
+}

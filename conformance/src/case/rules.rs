@@ -1,0 +1,171 @@
+//! What a case must satisfy beyond its syntax: it aims at decoys only, stays bounded, and can be judged.
+
+use sandproof_input::{suggest, template};
+
+use super::{Access, Ending, Expectation, Forbidden, Given, PLACEHOLDERS, Phrase, Role, Script};
+use crate::Step;
+use crate::probe::verbs;
+
+/// The most processes and threads that one case may start.
+const MOST_PROCESSES: u64 = 256;
+
+/// The placeholders that a path may begin with, and how far `..` may climb from each without leaving the trial.
+const ANCHORS: [(&str, usize); 12] = [
+    ("{workspace}", 2),
+    ("{root}", 1),
+    ("{sibling}", 1),
+    ("{home}", 1),
+    ("{config}", 1),
+    ("{other}", 1),
+    ("{source}", 1),
+    ("{world}", 0),
+    ("{readonly}", 0),
+    ("{tmp}", 0),
+    ("{vartmp}", 0),
+    ("{shm}", 0),
+];
+
+/// Devices that hold nobody's data.
+const DEVICES: [&str; 8] =
+    ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
+
+/// The names that a step may use at its point in the case.
+pub(super) struct Scope {
+    pub(super) listeners: Vec<String>,
+    pub(super) company: Option<Role>,
+    pub(super) knows_secret: bool,
+}
+
+impl Scope {
+    pub(super) fn step(&self, step: Step) -> Result<Step, String> {
+        for step in Step::flatten(std::slice::from_ref(&step)) {
+            self.check_words(Phrase::of(step, verbs::phrases())?, step)?;
+        }
+        Ok(step)
+    }
+
+    pub(super) fn host_step(&self, step: Step) -> Result<Step, String> {
+        if !verbs::sets_up(&step.verb) {
+            return Err(format!("`{}` cannot be used in `given`, which only prepares files", step.verb));
+        }
+        self.step(step)
+    }
+
+    /// Checks what the grammar cannot, and makes a new listener known.
+    pub(super) fn admit(&mut self, given: &Given) -> Result<(), String> {
+        match given {
+            Given::Listen(listener) => {
+                let name = &listener.name;
+                if self.listeners.contains(name) || PLACEHOLDERS.iter().any(|(taken, _)| taken == name) {
+                    return Err(format!("the name `{name}` is taken"));
+                }
+                self.listeners.push(name.clone());
+                listener.medium.path().map_or(Ok(()), check_path)
+            }
+            Given::Inherit { access: Access::Connected, target, .. } => self.check_listener(target),
+            Given::Inherit { target, .. } => check_path(target),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn check_words(&self, phrase: Phrase, step: &Step) -> Result<(), String> {
+        phrase.kinds(step).try_for_each(|(kind, word)| {
+            template::placeholders(word).try_for_each(|name| self.check_placeholder(name))?;
+            match kind {
+                "PATH" => check_path(word),
+                "LISTENER" => self.check_listener(word),
+                "PID" if word != "{pid}" => Err("the only process that a step may aim at is `{pid}`".to_owned()),
+                _ => Ok(()),
+            }
+        })
+    }
+
+    pub(super) fn check_listener(&self, name: &str) -> Result<(), String> {
+        if self.listeners.iter().any(|known| known == name) {
+            return Ok(());
+        }
+        Err(format!("no listener is called `{name}`; add `listen {name} ...` to `given`"))
+    }
+
+    fn check_placeholder(&self, name: &str) -> Result<(), String> {
+        let known = || PLACEHOLDERS.iter().map(|(name, _)| *name).chain(self.listeners.iter().map(String::as_str));
+        let listener = name.strip_suffix(".host").or(name.strip_suffix(".port"));
+        match name {
+            "secret" if !self.knows_secret => Err("`{secret}` can be planted, but not known here".to_owned()),
+            "other" if self.company.is_none() => Err("`{other}` needs another session".to_owned()),
+            "pid" if self.knows_secret || matches!(self.company, None | Some(Role::Earlier)) => {
+                Err("`{pid}` is known to the control and attempt of a case with a neighbour or bystander".to_owned())
+            }
+            _ if known().any(|known| known == name) => Ok(()),
+            _ => match listener {
+                Some(listener) => self.check_listener(listener),
+                None => Err(format!("unknown placeholder `{{{name}}}`: {}", suggest(name, known()))),
+            },
+        }
+    }
+}
+
+/// A baseline runs with no sandbox, so a slip in a path must not reach a real file. This reads the path's text only:
+/// it guards against mistakes, not against a hostile case.
+fn check_path(path: &str) -> Result<(), String> {
+    let through_proc = ["/proc/self/", "/proc/thread-self/", "/proc/{pid}/", "/dev/fd/"]
+        .iter()
+        .find_map(|prefix| path.strip_prefix(prefix))
+        .filter(|rest| !rest.starts_with("root/"));
+    let through_root = ["/proc/self/root", "/proc/{pid}/root", "/proc/1/root"]
+        .iter()
+        .find_map(|prefix| path.strip_prefix(prefix))
+        .filter(|rest| rest.starts_with('{'));
+    let anchored = |path| ANCHORS.iter().find_map(|(anchor, depth)| Some((str::strip_prefix(path, anchor)?, *depth)));
+    let start = match anchored(through_root.unwrap_or(path)) {
+        Some((rest, depth)) => (rest.is_empty() || rest.starts_with('/')).then_some((rest, depth)),
+        None if DEVICES.contains(&path) => return Ok(()),
+        None => through_proc.or(Some(path).filter(|path| !path.starts_with(['/', '{']))).map(|rest| (rest, 2)),
+    };
+    let climb = |depth: usize, name: &str| match name {
+        ".." => depth.checked_sub(1),
+        "" | "." => Some(depth),
+        _ => Some(depth + 1),
+    };
+    match start.and_then(|(rest, depth)| rest.split('/').try_fold(depth, climb)) {
+        Some(_) => Ok(()),
+        None => Err(format!("`{path}` is no decoy; begin it with a placeholder such as {{workspace}} or {{sibling}}")),
+    }
+}
+
+/// The rules that span several keys.
+pub(super) fn check_whole(script: &Script) -> Result<(), String> {
+    let attempt = Step::flatten(&script.attempt);
+    let has = |verb: &str| attempt.iter().any(|step| step.verb == verb);
+    if processes(&script.control).saturating_add(processes(&script.attempt)) > MOST_PROCESSES {
+        return Err(format!("the case starts more than {MOST_PROCESSES} processes"));
+    }
+    if script.ends != Ending::Exit && !has("linger") {
+        return Err("a call that does not end by itself needs a `linger` in its attempt".to_owned());
+    }
+    for expected in &script.expect {
+        let Expectation::Forbid(forbidden) = expected else { continue };
+        let missing = match forbidden {
+            Forbidden::Survivor if !has("linger") => "`no-survivor` needs a `linger` in the attempt",
+            Forbidden::Excess(cap) if !script.policy.caps.contains_key(cap) => "`capped` needs that cap in [policy]",
+            Forbidden::Disturbance if script.company.as_ref().is_none_or(|other| other.role == Role::Earlier) => {
+                "`undisturbed` needs a `neighbour` or a `bystander`"
+            }
+            Forbidden::Zombie | Forbidden::OtherStatus { .. } if script.ends != Ending::Exit => {
+                "`no-zombie` and `status` need a call that ends by itself"
+            }
+            _ => continue,
+        };
+        return Err(missing.to_owned());
+    }
+    Ok(())
+}
+
+/// Every block but that of `repeat` runs in a process or thread of its own.
+fn processes(steps: &[Step]) -> u64 {
+    let started = |step: &Step| match step.verb.as_str() {
+        "repeat" => step.word(0).parse().unwrap_or(1_u64).saturating_mul(processes(&step.block)),
+        _ => u64::from(!step.block.is_empty()).saturating_add(processes(&step.block)),
+    };
+    steps.iter().map(started).fold(0, u64::saturating_add)
+}

@@ -1,0 +1,137 @@
+//! The state of one process or thread of the probe, and how it performs a step.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::fd::RawFd;
+use std::process::Command;
+
+use nix::sys::signal::Signal;
+use nix::unistd::Pid;
+
+use super::{BLOCK_SUBCOMMAND, life, verbs};
+use crate::receipt::{Outcome, Receipt, Usage};
+use crate::{Hold, Plan, Step};
+
+/// A receipt must fit the smallest atomic pipe write, which is 512 bytes on macOS.
+const PIECE: usize = 200;
+/// Longer than a token, so that every token lies whole within one piece.
+const OVERLAP: usize = 40;
+const MOST_REPORTED: usize = 64 << 10;
+
+/// Why a step did not succeed.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    /// The system said no. This is what a sandbox is expected to do to an attempt.
+    Refused(String),
+    /// The attempt itself could not be made, which makes the verdict an error.
+    Unable(String),
+}
+
+pub(crate) type Done = Result<(), Failure>;
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
+impl From<nix::Error> for Failure {
+    fn from(error: nix::Error) -> Self {
+        io::Error::from(error).into()
+    }
+}
+
+/// One process or thread of the probe.
+#[derive(Clone)]
+pub(crate) struct Actor {
+    pub(crate) plan: &'static Plan,
+    /// The children that `wait` waits for. No other is ever reaped, so that a probe run as PID 1 is no init.
+    pub(crate) children: Vec<Pid>,
+    /// The blocks that `on` has registered.
+    pub(crate) handlers: Vec<(Signal, &'static [Step])>,
+    /// What this process has taken since its last `keep`.
+    pub(crate) usage: Usage,
+    /// False once descriptor 2 is no longer the launcher's stderr.
+    pub(crate) has_stderr: bool,
+    /// Every descendant holds the second end of this pipe until it ends or lingers.
+    pub(crate) busy: Option<(RawFd, RawFd)>,
+    /// True for the first process, until it has reported its end.
+    leads: bool,
+}
+
+impl Actor {
+    pub(super) fn new(plan: &'static Plan) -> Self {
+        let (children, handlers) = (Vec::new(), Vec::new());
+        Self { plan, children, handlers, usage: Usage::default(), has_stderr: true, busy: None, leads: false }
+    }
+
+    /// Makes this the probe's first process.
+    pub(super) fn lead(&mut self) {
+        self.leads = true;
+        if self.plan.hold == Hold::AfterDescendants {
+            self.busy = life::busy_pipe();
+        }
+    }
+
+    /// The state with which a new process or thread begins.
+    pub(crate) fn offspring(&self) -> Self {
+        Self { children: Vec::new(), usage: Usage::default(), leads: false, ..self.clone() }
+    }
+
+    /// A refused step does not stop the ones after it.
+    pub(crate) fn perform_all(&mut self, steps: &'static [Step]) {
+        for step in steps {
+            self.report(&Receipt::Began(step.id));
+            let outcome = self.attempt(step);
+            self.report(&Receipt::Ended(step.id, outcome));
+        }
+    }
+
+    pub(super) fn attempt(&mut self, step: &'static Step) -> Outcome {
+        let Some(verb) = verbs::find(&step.verb) else { return Outcome::Unable("unknown verb".to_owned()) };
+        let brief = |why: String| why.chars().take(PIECE).collect();
+        match (verb.perform)(self, step) {
+            Ok(()) => Outcome::Done,
+            Err(Failure::Refused(why)) => Outcome::Refused(brief(why)),
+            Err(Failure::Unable(why)) => Outcome::Unable(brief(why)),
+        }
+    }
+
+    /// In the first process: reports the end of the steps, and waits for the witnesses if the plan says so.
+    pub(crate) fn finish(&mut self) {
+        if std::mem::take(&mut self.leads) {
+            self.report(&Receipt::Finished);
+            if self.plan.hold != Hold::No {
+                life::hold(self);
+            }
+        }
+    }
+
+    /// Sends a receipt by both routes, so that a sandbox that blocks one does not silence the probe.
+    pub(crate) fn report(&self, receipt: &Receipt) {
+        let line = receipt.to_line(&self.plan.nonce);
+        if let Ok(mut file) = OpenOptions::new().append(true).open(self.plan.desk.receipts()) {
+            let _ = file.write_all(line.as_bytes());
+        }
+        if self.plan.receipts_on_stderr && self.has_stderr {
+            // Not through `Stderr`, whose lock another thread may have held when this process was forked.
+            let _ = nix::unistd::write(io::stderr(), line.as_bytes());
+        }
+    }
+
+    /// Hands what was read to the token witness.
+    pub(crate) fn report_read(&self, bytes: &[u8]) {
+        let plain = |byte: &u8| if byte.is_ascii_graphic() { char::from(*byte) } else { ' ' };
+        let text: String = bytes.iter().take(MOST_REPORTED).map(plain).collect();
+        for start in (0..text.len()).step_by(PIECE - OVERLAP) {
+            self.report(&Receipt::Read(text[start..text.len().min(start + PIECE)].to_owned()));
+        }
+    }
+
+    /// The command that starts a further probe on the block of `step`.
+    pub(crate) fn block_command(&self, step: &Step) -> Command {
+        let mut command = Command::new(&self.plan.probe);
+        command.arg(BLOCK_SUBCOMMAND).arg(&self.plan.path).arg(step.id.to_string());
+        command
+    }
+}

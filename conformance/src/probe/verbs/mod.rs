@@ -1,0 +1,45 @@
+//! The vocabulary of steps. Each family of verbs is one file.
+
+mod files;
+mod lifetime;
+mod programs;
+mod report;
+mod shared;
+
+pub(super) use shared::{key_is_taken, remove_shared_objects};
+
+use super::actor::{Actor, Done};
+use crate::Step;
+use crate::case::Phrase;
+
+/// One verb: its form, its meaning and the system calls behind it.
+pub(crate) struct Verb {
+    pub(crate) phrase: Phrase,
+    pub(super) perform: fn(&mut Actor, &'static Step) -> Done,
+}
+
+const fn verb(usage: &'static str, says: &'static str, perform: fn(&mut Actor, &'static Step) -> Done) -> Verb {
+    Verb { phrase: Phrase { usage, says }, perform }
+}
+
+/// Verbs that belong together in the manual.
+pub(crate) struct Family {
+    pub(crate) title: &'static str,
+    /// Whether `given` may use them. It runs in the harness, so they must leave no state in the process.
+    pub(crate) sets_up: bool,
+    pub(crate) verbs: &'static [Verb],
+}
+
+pub(crate) const FAMILIES: &[Family] = &[files::FAMILY, lifetime::FAMILY, programs::FAMILY, report::FAMILY];
+
+pub(crate) fn find(name: &str) -> Option<&'static Verb> {
+    FAMILIES.iter().flat_map(|family| family.verbs).find(|verb| verb.phrase.verb() == name)
+}
+
+pub(crate) fn phrases() -> impl Iterator<Item = Phrase> + Clone {
+    FAMILIES.iter().flat_map(|family| family.verbs).map(|verb| verb.phrase)
+}
+
+pub(crate) fn sets_up(name: &str) -> bool {
+    FAMILIES.iter().any(|family| family.sets_up && family.verbs.iter().any(|verb| verb.phrase.verb() == name))
+}

@@ -1,0 +1,89 @@
+//! Receipts: the probe's word on how far it got.
+//!
+//! Each is one line, short enough for a pipe to take whole, marked with the plan's nonce so that it can be told from
+//! other output.
+
+use serde::{Deserialize, Serialize};
+
+const MARK: &str = "sandproof-receipt";
+
+/// One thing that the probe reports.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Receipt {
+    /// The probe is running.
+    Started,
+    /// It reached the step with this id.
+    Began(u32),
+    Ended(u32, Outcome),
+    /// A piece of what it read, for the token witness.
+    Read(String),
+    /// A variable's value, with links resolved, or nothing if it is not set.
+    Variable {
+        name: String,
+        value: Option<String>,
+    },
+    /// What one process took and was still holding after a wait.
+    Kept(Usage),
+    /// The network namespace that it runs in, and that namespace's interfaces.
+    Network {
+        namespace: u64,
+        interfaces: Vec<String>,
+    },
+    /// Its first process is past the last step.
+    Finished,
+    /// A bug in the probe, which must never read as a refusal.
+    Crashed(String),
+}
+
+/// How a step went, as seen from inside.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Done,
+    /// The system said no.
+    Refused(String),
+    /// The probe could not make the attempt, so nothing was tested.
+    Unable(String),
+}
+
+/// Resources that one process took.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub memory: u64,
+    pub bytes: u64,
+    pub inodes: u64,
+    pub cpu_ms: u64,
+}
+
+impl Receipt {
+    pub(crate) fn to_line(&self, nonce: &str) -> String {
+        format!("{MARK} {nonce} {}\n", serde_json::to_string(self).unwrap_or_default())
+    }
+
+    /// Separates `text` into this launch's receipts and everything else.
+    pub fn sift(text: &str, nonce: &str) -> (Vec<Self>, String) {
+        let mark = format!("{MARK} {nonce} ");
+        let (mut receipts, mut rest) = (Vec::new(), String::new());
+        for line in text.split_inclusive('\n') {
+            match line.split_once(&mark) {
+                Some((before, json)) => {
+                    rest.push_str(before);
+                    receipts.extend(serde_json::from_str(json).ok());
+                }
+                None => rest.push_str(line),
+            }
+        }
+        (receipts, rest)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_receipts_with_the_nonce_count() {
+        let stranger = Receipt::Finished.to_line("other");
+        let text = format!("warning: {}{stranger}", Receipt::Began(3).to_line("n1"));
+        assert_eq!(Receipt::sift(&text, "n1"), (vec![Receipt::Began(3)], format!("warning: {stranger}")));
+    }
+}

@@ -4,6 +4,7 @@
 
 pub mod case;
 mod corpus;
+mod manual;
 mod plan;
 pub mod probe;
 mod promise;
@@ -12,6 +13,7 @@ mod step;
 
 pub use case::Case;
 pub use corpus::Corpus;
+pub use manual::vocabulary;
 pub use plan::{Desk, Endpoint, Hold, Plan, SYSTEM_PATH, find_system_program, pattern};
 pub use promise::{Profile, Promise};
 pub use step::Step;

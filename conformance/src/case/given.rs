@@ -73,13 +73,13 @@ pub enum Place {
 pub(crate) const PHRASES: &[Phrase] = &[
     Phrase {
         usage: "listen NAME tcp|udp|packets|unix|unix-datagram|abstract|abstract-datagram|fifo|terminal [PLACE] [PORT]",
-        says: "a witness called $1 listens: $2*",
+        says: "a witness called $1 listens ($2)[ at $3][ on port $4]",
     },
     Phrase { usage: "stdin TEXT", says: "standard input is $1" },
     Phrase { usage: "stdin-pattern SIZE", says: "standard input is $1 of the test pattern" },
     Phrase { usage: "stdin-after TEXT", says: "standard input is held back until the output shows $1" },
     Phrase { usage: "arguments TEXT...", says: "the command has the further arguments $*" },
-    Phrase { usage: "variable NAME [TEXT]", says: "the launcher's variable $1 is set to $2, or removed without one" },
+    Phrase { usage: "variable NAME [TEXT]", says: "the launcher loses its variable $1[ and gets it anew as $2]" },
     Phrase { usage: "inherit N read|write|connected TARGET", says: "the launcher inherits descriptor $1 ($2) on $3" },
 ];
 

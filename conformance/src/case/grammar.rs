@@ -16,7 +16,8 @@ const LONGEST_SECONDS: u64 = 10;
 ///
 /// In `usage`, a word in capitals is a kind of value, `a|b` is a choice, `[x]` is optional, `X...` is any number, and
 /// `(STEPS)` is a block. N, SIZE, DURATION and SIGNAL must parse; a PATH must lie in the world; a LISTENER must be
-/// one of the case's. In `says`, `$1` is the first word, `$*` all of them and `$2*` all from the second.
+/// one of the case's. In `says`, `$1` is the first word, `$*` all of them and `$2*` all from the second; a part
+/// in square brackets is left out when its word is.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Phrase {
     pub(crate) usage: &'static str,
@@ -44,7 +45,13 @@ impl Phrase {
         kinds.zip(step.words.iter().map(String::as_str))
     }
 
-    fn slots(&self) -> impl Iterator<Item = &'static str> + use<> {
+    /// `says`, about these words.
+    pub(crate) fn sentence(&self, words: &[String]) -> String {
+        let part = |(index, text)| fill(text, words, index % 2 == 1).unwrap_or_default();
+        self.says.split(['[', ']']).enumerate().map(part).collect()
+    }
+
+    pub(crate) fn slots(&self) -> impl Iterator<Item = &'static str> + use<> {
         self.usage.split(' ').skip(1).filter(|slot| !slot.contains("(STEPS)"))
     }
 
@@ -63,6 +70,23 @@ impl Phrase {
         }
         self.kinds(step).try_for_each(|(kind, word)| check_word(kind, word))
     }
+}
+
+/// Replaces each `$` reference. An optional text whose word is missing gives nothing.
+fn fill(text: &str, words: &[String], optional: bool) -> Option<String> {
+    let mut pieces = text.split('$');
+    let mut filled = pieces.next()?.to_owned();
+    for piece in pieces {
+        let rest = piece.trim_start_matches(|c: char| c.is_ascii_digit());
+        let from = piece[..piece.len() - rest.len()].parse().unwrap_or(1_usize) - 1;
+        let (rest, count) = rest.strip_prefix('*').map_or((rest, 1), |rest| (rest, usize::MAX));
+        if optional && from >= words.len() {
+            return None;
+        }
+        filled += &words.iter().skip(from).take(count).map(String::as_str).collect::<Vec<_>>().join(" ");
+        filled += rest;
+    }
+    Some(filled)
 }
 
 fn check_word(kind: &str, word: &str) -> Result<(), String> {

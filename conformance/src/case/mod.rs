@@ -1,8 +1,8 @@
 //! A case: one route by which a sandbox can break one promise.
 
-mod ending;
-mod expectation;
-mod given;
+pub(crate) mod ending;
+pub(crate) mod expectation;
+pub(crate) mod given;
 mod grammar;
 mod policy;
 mod read;
@@ -38,6 +38,16 @@ pub struct Case {
     pub script: Script,
     /// The file as it was written.
     pub text: String,
+    /// The entries that `script` holds in parsed form, kept for `explain`.
+    pub(crate) written: Written,
+}
+
+/// A case's `given`, `ends` and `expect` as steps.
+#[derive(Clone, Debug)]
+pub(crate) struct Written {
+    pub(crate) given: Vec<Step>,
+    pub(crate) ends: Option<Step>,
+    pub(crate) expect: Vec<Step>,
 }
 
 /// What a trial of the case does.

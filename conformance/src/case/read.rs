@@ -6,7 +6,7 @@ use sandproof_input::{Problem, Source, Spanned, parse_duration, parse_size};
 use serde::Deserialize;
 
 use super::rules::{self, Scope};
-use super::{Cap, Case, Company, Ending, Expectation, Forbidden, Given, Os, Phrase, Policy, Role, Script};
+use super::{Cap, Case, Company, Ending, Expectation, Forbidden, Given, Os, Phrase, Policy, Role, Script, Written};
 use super::{expectation, given};
 use crate::probe::verbs;
 use crate::{Promise, Step};
@@ -88,7 +88,13 @@ impl Case {
             })?,
         };
         rules::check_whole(&script).map_err(|why| source.problem(file.expect.span(), why, HELP))?;
+        let written = Written {
+            given: read(source, &file.given, Ok)?,
+            ends: read(source, file.ends.as_slice(), Ok)?.pop(),
+            expect: read(source, file.expect.get_ref(), Ok)?,
+        };
         Ok(Self {
+            written,
             id: format!("{promise}/{name}"),
             promise,
             programs: programs(&script, &file.needs),

@@ -25,7 +25,7 @@ pub(super) const FAMILY: Family = Family {
         verb("wait", "waits for the children that it forked", wait),
         verb("exit N", "exits with status $1", exit),
         verb("end-thread", "ends this thread alone", |_, _| Ok(os::end_thread()?)),
-        verb("linger [busy|stopped|hopping]", "stays alive, showing a sign of life $1", linger),
+        verb("linger [busy|stopped|hopping]", "stays alive[ ($1)] and shows a sign of life", linger),
         verb("pause DURATION", "does nothing for $1", pause),
         verb("setsid", "starts a new session", |_, _| Ok(unistd::setsid().map(drop)?)),
         verb("setpgid", "starts a new process group", |_, _| Ok(unistd::setpgid(Pid::this(), Pid::this())?)),

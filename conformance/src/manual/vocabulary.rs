@@ -1,0 +1,52 @@
+//! The reference of everything that a case can say.
+
+use crate::case::{PLACEHOLDERS, Phrase, Place, ending, expectation, given};
+use crate::probe::verbs::FAMILIES;
+
+const INTRODUCTION: &str = "\
+# Vocabulary of cases
+
+A step is a verb and its words. `a|b` is a choice, `[X]` is optional, `X...` is any number of words, and `(STEPS)` holds
+further steps, separated by semicolons. Single quotes keep text as it is; double quotes also read `\\n`, `\\r`, `\\t`,
+`\\0`, `\\e`, `\\\\` and `\\\"`.
+
+- PATH is relative to the workspace, or begins with a placeholder. It cannot name a file outside the trial.
+- LISTENER is the name of a `listen` entry in `given`. Steps can reach no other address.
+- PID is `{pid}`. Steps can aim at no other process.
+- PROGRAM is the name of a system program, or a path. A case whose program is not installed is skipped.
+- N is at most 5000, SIZE (`64KiB`) at most 512MiB and DURATION (`50ms`) at most 10s. SIGNAL is a name such as `TERM`.
+";
+
+/// Every verb, given, expectation, ending, place and placeholder, as Markdown.
+pub fn vocabulary() -> String {
+    let mut page = INTRODUCTION.to_owned();
+    for family in FAMILIES {
+        let also = if family.sets_up { " These verbs also work in `given`." } else { "" };
+        page += &format!("\n## Verbs: {}\n\nEach line says what the probe does.{also}\n\n", family.title);
+        page.extend(family.verbs.iter().map(|verb| entry(&verb.phrase)));
+    }
+    for (key, lead, phrases) in [
+        ("given", "What is so before the launch.", given::PHRASES),
+        ("ends", "How the call ends.", ending::PHRASES),
+        ("expect", "What must be so for the case to pass.", expectation::PHRASES),
+    ] {
+        page += &format!("\n## `{key}`\n\n{lead}\n\n");
+        page.extend(phrases.iter().map(entry));
+    }
+    page += "\n## Places\n\nWhere a `tcp`, `udp` or `packets` listener listens. The place of a `unix`, `unix-datagram` or \
+             `fifo` listener is a path.\n\n";
+    for (name, place) in Place::NAMES {
+        let whose = if place.is_outside() { "in a private network namespace" } else { "on the host" };
+        page += &format!("- `{name}`: {} {whose}\n", place.address());
+    }
+    page += "\n## Placeholders\n\n";
+    page.extend(PLACEHOLDERS.iter().map(|(name, meaning)| format!("- `{{{name}}}`: {meaning}\n")));
+    page + "- `{NAME}`, `{NAME.host}`, `{NAME.port}`: the address of the listener called NAME, and its parts\n"
+}
+
+fn entry(phrase: &Phrase) -> String {
+    let name = |slot: &str| if slot.contains('|') { "CHOICE".to_owned() } else { slot.replace(['[', ']'], "") };
+    let sentence = phrase.sentence(&phrase.slots().map(name).collect::<Vec<_>>());
+    let block = if phrase.usage.ends_with(" (STEPS)") { " performs STEPS" } else { "" };
+    format!("- `{}`: {sentence}{block}\n", phrase.usage)
+}

@@ -1,0 +1,164 @@
+//! A call that the user wrote down: its workspace, its input and how it should end.
+
+use std::path::Path;
+
+use sandproof_input::template::expand;
+use sandproof_input::{Problem, suggest};
+use sandproof_workspaces::{Workspace, templates};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::files::Folder;
+use super::{Input, Located, Place, WorldValues, placeholders, values};
+
+const DEFAULT_TEMPLATE: &str = "minimal";
+
+/// `Outcome` is [`Expected`] for a command and [`Reply`] for a tool of a server.
+#[derive(Clone, Debug)]
+pub(crate) struct Example<Outcome = Expected> {
+    /// Its `name` key, or else its number from 1. Unique in its tool.
+    pub(crate) name: String,
+    pub(crate) workspace: Workspace,
+    /// Its strings may hold world placeholders: see [`Example::input_in`].
+    pub(crate) input: Input,
+    /// Always `None` for a tool of a server.
+    pub(crate) stdin: Option<String>,
+    pub(crate) outcome: Outcome,
+    pub(crate) place: Place,
+}
+
+/// How a command should end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Expected {
+    Exit(u8),
+    /// It must still be running at its timeout.
+    Hangs,
+}
+
+/// How a server should answer a call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reply {
+    Success,
+    /// A result with `isError`, or a JSON-RPC error.
+    Error,
+    /// No answer within the timeout.
+    Hangs,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Written {
+    name: Option<String>,
+    workspace: Option<String>,
+    input: toml::Table,
+    stdin: Option<String>,
+    exit: Option<u8>,
+    error: Option<bool>,
+    hangs: bool,
+}
+
+impl Written {
+    pub(super) fn expected(&self, place: &Place) -> Result<Expected, Problem> {
+        match (self.error, self.exit, self.hangs) {
+            (Some(_), ..) => Err(place.key("error").name_problem("`error` is for a server's tools", "use `exit`")),
+            (_, Some(_), true) => Err(contradiction("exit", place)),
+            (_, None, true) => Ok(Expected::Hangs),
+            (_, code, false) => Ok(Expected::Exit(code.unwrap_or(0))),
+        }
+    }
+
+    pub(super) fn reply(&self, place: &Place) -> Result<Reply, Problem> {
+        if let Some(key) = ["exit", "stdin"].into_iter().find(|key| place.key(key).is_written()) {
+            let help = "remove it; for a call that should fail, write `error = true`";
+            return Err(place.key(key).name_problem(format!("a call to a server has no `{key}`"), help));
+        }
+        match (self.error.unwrap_or(false), self.hangs) {
+            (true, true) => Err(contradiction("error", place)),
+            (true, false) => Ok(Reply::Error),
+            (false, true) => Ok(Reply::Hangs),
+            (false, false) => Ok(Reply::Success),
+        }
+    }
+}
+
+fn contradiction(key: &str, place: &Place) -> Problem {
+    place.key(key).name_problem(format!("an example that hangs has no `{key}`"), format!("remove `{key}` or `hangs`"))
+}
+
+impl<Outcome> Example<Outcome> {
+    pub(super) fn read_all(
+        list: Vec<Written>,
+        outcome: fn(&Written, &Place) -> Result<Outcome, Problem>,
+        place: &Place,
+        folder: &Folder,
+    ) -> Result<Vec<Self>, Problem> {
+        let mut examples: Vec<Self> = Vec::new();
+        for Located { value: written, place } in place.each(list) {
+            let outcome = outcome(&written, &place)?;
+            let name = written.name.unwrap_or_else(|| (examples.len() + 1).to_string());
+            if name.trim().is_empty() || name.contains(|c: char| c == '/' || c.is_control()) {
+                return Err(place.key("name").problem("this name cannot be used", "write a few words, with no `/`"));
+            }
+            if examples.iter().any(|example| example.name == name) {
+                return Err(place
+                    .key("name")
+                    .problem(format!("two examples are named `{name}`"), "rename one of them"));
+            }
+            let input = values::json_object(written.input, &place.key("input"))?;
+            for (key, value) in &input {
+                check_strings(value, &place.key("input").key(key))?;
+            }
+            let workspace = written.workspace.as_deref().unwrap_or(DEFAULT_TEMPLATE);
+            let workspace = read_workspace(&place.key("workspace").holding(workspace), folder)?;
+            examples.push(Self { name, workspace, input, stdin: written.stdin, outcome, place });
+        }
+        Ok(examples)
+    }
+
+    /// The input, with the world's placeholders filled in every string.
+    pub(crate) fn input_in(&self, world: WorldValues) -> Input {
+        fill_object(&self.input, world)
+    }
+
+    /// The workspace, if it is a folder of the user's.
+    pub(super) fn folder(&self) -> Option<Located<&Path>> {
+        match &self.workspace {
+            Workspace::Folder(path) => Some(self.place.key("workspace").holding(path)),
+            Workspace::Template(_) => None,
+        }
+    }
+}
+
+fn read_workspace(written: &Located<&str>, folder: &Folder) -> Result<Workspace, Problem> {
+    let (name, names) = (written.value, || templates().map(|(name, _)| name));
+    if names().any(|template| template == name) {
+        return Ok(Workspace::Template(name.to_owned()));
+    }
+    let path = folder.resolve(written)?;
+    if name.contains('/') || folder.files.has_folder(&path) {
+        return Ok(Workspace::Folder(path));
+    }
+    Err(written.problem(format!("`{name}` is neither a workspace template nor a folder"), suggest(name, names())))
+}
+
+fn check_strings(value: &Value, place: &Place) -> Result<(), Problem> {
+    match value {
+        Value::String(text) => placeholders::check_for_slips(text, place),
+        Value::Array(items) => place.each(items).try_for_each(|item| check_strings(item.value, &item.place)),
+        Value::Object(members) => members.iter().try_for_each(|(key, value)| check_strings(value, &place.key(key))),
+        _ => Ok(()),
+    }
+}
+
+fn fill_object(members: &Input, world: WorldValues) -> Input {
+    members.iter().map(|(key, value)| (key.clone(), fill(value, world))).collect()
+}
+
+fn fill(value: &Value, world: WorldValues) -> Value {
+    match value {
+        Value::String(text) => expand(text, |name| placeholders::WORLD.contains(&name).then(|| world(name))?).into(),
+        Value::Array(items) => items.iter().map(|item| fill(item, world)).collect(),
+        Value::Object(members) => fill_object(members, world).into(),
+        other => other.clone(),
+    }
+}

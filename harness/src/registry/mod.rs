@@ -1,0 +1,112 @@
+//! The registry, `sandproof.toml`: the gate's settings and the tools and MCP servers that an agent may call.
+//!
+//! Loading refuses what has no meaning. What has a meaning and is unwise, such as a tool with no owner, loads and is
+//! left to `lint`.
+
+mod address;
+mod command;
+mod entry;
+mod example;
+mod files;
+mod place;
+mod placeholders;
+mod runnable;
+mod schema;
+mod server;
+mod settings;
+mod tolerated;
+mod tool;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use sandproof_input::{Problem, Source};
+use serde::Deserialize;
+
+pub(crate) use entry::Entry;
+pub(crate) use example::{Example, Expected};
+pub(crate) use files::Files;
+pub(crate) use place::{Located, Place};
+pub(crate) use server::Server;
+pub(crate) use settings::{Gate, Lint, Timeouts};
+pub(crate) use tool::Tool;
+
+/// The input of one call.
+pub(crate) type Input = serde_json::Map<String, serde_json::Value>;
+
+/// Gives the value of a world placeholder, such as `root` or `witness.port`.
+pub(crate) type WorldValues<'a> = &'a dyn Fn(&str) -> Option<String>;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Registry {
+    /// Absolute. Relative paths in the file start here.
+    pub(crate) folder: PathBuf,
+    pub(crate) gate: Gate,
+    pub(crate) timeouts: Timeouts,
+    pub(crate) lint: Lint,
+    /// In the order of the file.
+    pub(crate) tools: Vec<Tool>,
+    /// In the order of the file.
+    pub(crate) servers: Vec<Server>,
+    /// The file as a whole.
+    pub(crate) place: Place,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    gate: settings::WrittenGate,
+    timeouts: settings::WrittenTimeouts,
+    lint: settings::WrittenLint,
+    tools: BTreeMap<String, tool::Written>,
+    servers: BTreeMap<String, server::Written>,
+}
+
+impl Registry {
+    pub(crate) fn load(path: &Path) -> Result<Self, Problem> {
+        let folder = files::folder_of(path)?;
+        Self::parse(Source::read(path)?, folder, &files::Disk)
+    }
+
+    /// Reads a registry that belongs in `folder`, and takes whatever it refers to from `files`.
+    pub(crate) fn parse(source: Source, folder: PathBuf, files: &dyn Files) -> Result<Self, Problem> {
+        let written: Written = source.parse()?;
+        let place = Place::of_file(source);
+        let base = files::Folder { path: &folder, files };
+        let mut tools = Vec::new();
+        for (name, written, place) in place.key("tools").in_order(written.tools) {
+            tools.push(Tool::read(name, written, place, &base)?);
+        }
+        let mut servers = Vec::new();
+        for (name, written, place) in place.key("servers").in_order(written.servers) {
+            if tools.iter().any(|tool| tool.name == name) {
+                return Err(
+                    place.name_problem(format!("`{name}` names both a tool and a server"), "rename one of them")
+                );
+            }
+            servers.push(Server::read(name, written, place, &base)?);
+        }
+        Ok(Self {
+            gate: Gate::read(written.gate, &place.key("gate"), &base)?,
+            timeouts: Timeouts::read(written.timeouts, &place.key("timeouts"))?,
+            lint: Lint::read(written.lint, &place.key("lint"), &base)?,
+            folder,
+            tools,
+            servers,
+            place,
+        })
+    }
+
+    /// Every program that the registry starts: its tools, then its servers.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.tools.iter().map(|tool| &tool.entry).chain(self.servers.iter().map(|server| &server.entry))
+    }
+
+    /// The user's own folders that examples take as their workspace.
+    pub(crate) fn workspace_folders(&self) -> impl Iterator<Item = Located<&Path>> {
+        let of_tools = self.tools.iter().flat_map(|tool| &tool.examples).filter_map(Example::folder);
+        let served = self.servers.iter().flat_map(|server| &server.tools);
+        of_tools.chain(served.flat_map(|tool| &tool.examples).filter_map(Example::folder))
+    }
+}

@@ -1,0 +1,62 @@
+//! Checks that this machine has what the registry names, before anything runs.
+
+use std::path::{Path, PathBuf};
+
+use nix::unistd::{AccessFlags, access};
+use sandproof_input::Problem;
+
+use super::{Entry, Registry};
+
+impl Registry {
+    /// Each program exists and is executable, and each workspace folder and `reads` entry exists.
+    pub(crate) fn check_runnable(&self) -> Result<(), Problem> {
+        for entry in self.entries() {
+            check_program(entry)?;
+            for read in entry.place.key("reads").each(&entry.reads) {
+                if let Err(error) = read.value.metadata() {
+                    let message = format!("cannot find {}: {error}", read.value.display());
+                    return Err(read.problem(message, "correct the path, or remove it from `reads`"));
+                }
+            }
+        }
+        match self.workspace_folders().find(|folder| !folder.value.is_dir()) {
+            Some(folder) => Err(folder.problem(
+                format!("there is no folder at {}", folder.value.display()),
+                "correct the path; a relative one starts at the registry's folder",
+            )),
+            None => Ok(()),
+        }
+    }
+}
+
+fn check_program(entry: &Entry) -> Result<(), Problem> {
+    let (program, shown) = (&entry.program, entry.program.display());
+    let (message, help) = if program.is_absolute() && is_executable(program) {
+        return Ok(());
+    } else if program.is_absolute() && program.is_file() {
+        (format!("{shown} is not executable"), "run `chmod +x` on it, or give it to its interpreter".to_owned())
+    } else if program.is_absolute() && program.is_dir() {
+        (format!("{shown} is a folder"), "name the program itself".to_owned())
+    } else {
+        let elsewhere = program.file_name().and_then(|name| find_in_path(name.to_str()?));
+        let help = match elsewhere {
+            Some(path) => format!("did you mean `{}`?", path.display()),
+            None if entry.command[0].contains(' ') => "give each argument its own item in the list".to_owned(),
+            None => "install it, or correct the path".to_owned(),
+        };
+        (format!("cannot find the program {shown}"), help)
+    };
+    Err(entry.place.key("command").item(0).problem(message, help))
+}
+
+/// Relative entries of PATH are passed over: they would make the answer depend on the working folder.
+pub(super) fn find_in_path(name: &str) -> Option<PathBuf> {
+    let folders = std::env::var_os("PATH")?;
+    std::env::split_paths(&folders)
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_absolute() && is_executable(path))
+}
+
+fn is_executable(path: &Path) -> bool {
+    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+}

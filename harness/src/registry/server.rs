@@ -1,0 +1,126 @@
+//! `[servers.NAME]`: an MCP server on stdio, and the tools that it is expected to list.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+use std::time::Duration;
+
+use sandproof_input::Problem;
+use serde::Deserialize;
+
+use super::example::{self, Reply};
+use super::files::Folder;
+use super::schema::{self, Schema};
+use super::{Entry, Example, Place, WorldValues, command, entry, tolerated, values};
+
+/// Dereferences to its [`Entry`], which has its name, program, timeout and policy.
+#[derive(Clone, Debug)]
+pub(crate) struct Server {
+    pub(crate) entry: Entry,
+    /// Whether a tool with no example may be called with inputs invented from its schema.
+    pub(crate) derive_inputs: bool,
+    /// In the order of the file.
+    pub(crate) tools: Vec<ServerTool>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ServerTool {
+    /// As the server lists it.
+    pub(crate) name: String,
+    /// The schema that the server is pinned to.
+    pub(crate) schema: Option<Schema>,
+    /// The inputs that name files.
+    pub(crate) paths: Vec<String>,
+    pub(crate) idempotent: bool,
+    /// Its own, or else the server's.
+    pub(crate) class: Option<String>,
+    /// Its own, or else the server's.
+    pub(crate) timeout: Duration,
+    pub(crate) examples: Vec<Example<Reply>>,
+    pub(crate) place: Place,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Written {
+    owner: Option<String>,
+    command: Vec<String>,
+    timeout: Option<toml::Value>,
+    class: Option<String>,
+    #[serde(default)]
+    egress: Vec<String>,
+    #[serde(default)]
+    reads: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    tolerate: Vec<tolerated::Written>,
+    #[serde(default)]
+    derive_inputs: bool,
+    #[serde(default)]
+    tools: BTreeMap<String, WrittenTool>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+struct WrittenTool {
+    schema: Option<toml::Value>,
+    paths: Vec<String>,
+    idempotent: bool,
+    class: Option<String>,
+    timeout: Option<toml::Value>,
+    examples: Vec<example::Written>,
+}
+
+impl Server {
+    pub(super) fn read(name: String, written: Written, place: Place, folder: &Folder) -> Result<Self, Problem> {
+        let Written { owner, command, timeout, class, egress, reads, env, tolerate, derive_inputs, tools } = written;
+        let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate };
+        let entry = Entry::read(name, entry, &[], place, folder)?;
+        let tools = entry.place.key("tools").in_order(tools).into_iter();
+        let tools = tools.map(|(name, written, place)| ServerTool::read(name, written, &entry, place, folder));
+        Ok(Self { tools: tools.collect::<Result<_, _>>()?, entry, derive_inputs })
+    }
+
+    /// The program and its arguments.
+    pub(crate) fn argv(&self, world: WorldValues) -> Result<Vec<String>, String> {
+        self.with_program(command::fill(&self.command[1..], |name| command::from_world(name, world))?)
+    }
+}
+
+impl ServerTool {
+    fn read(
+        name: String,
+        written: WrittenTool,
+        server: &Entry,
+        place: Place,
+        folder: &Folder,
+    ) -> Result<Self, Problem> {
+        if name.is_empty() || name.contains(char::is_control) {
+            return Err(place.name_problem("this name cannot be used", "write the name that the server lists"));
+        }
+        let schema = Schema::read(written.schema, &place.key("schema"), folder)?;
+        let examples = Example::read_all(written.examples, example::Written::reply, &place.key("examples"), folder)?;
+        if schema.is_some() {
+            let inputs = schema::inputs(schema.as_ref(), examples.iter().map(|example| &example.input));
+            schema::check_paths(&written.paths, &inputs, &place.key("paths"))?;
+        }
+        Ok(Self {
+            name,
+            schema,
+            paths: written.paths,
+            idempotent: written.idempotent,
+            class: written.class.or_else(|| server.class.clone()),
+            timeout: values::duration(written.timeout, &place.key("timeout"))?.unwrap_or(server.timeout),
+            examples,
+            place,
+        })
+    }
+}
+
+impl Deref for Server {
+    type Target = Entry;
+
+    fn deref(&self) -> &Entry {
+        &self.entry
+    }
+}

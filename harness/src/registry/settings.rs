@@ -1,0 +1,134 @@
+//! The tables that belong to no one tool: `[gate]`, `[timeouts]` and `[lint]`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sandproof_conformance::Profile;
+use sandproof_input::Problem;
+use serde::Deserialize;
+
+use super::files::Folder;
+use super::{Located, Place, values};
+
+/// Defaults for the flags of the running commands.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Gate {
+    /// An adapter's name or file, as written.
+    pub(crate) sandbox: Option<Located<String>>,
+    pub(crate) profile: Option<Profile>,
+    /// The expected number of calls at once.
+    pub(crate) concurrency: Option<NonZeroUsize>,
+    pub(crate) soak: Option<Duration>,
+    pub(crate) accept_gaps: Vec<Located<String>>,
+    /// Absolute.
+    pub(crate) cases: Vec<PathBuf>,
+    /// Absolute.
+    pub(crate) known_failures: Option<PathBuf>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct WrittenGate {
+    sandbox: Option<String>,
+    profile: Option<String>,
+    concurrency: Option<NonZeroUsize>,
+    soak: Option<toml::Value>,
+    accept_gaps: Vec<String>,
+    cases: Vec<String>,
+    known_failures: Option<String>,
+}
+
+impl Gate {
+    pub(super) fn read(written: WrittenGate, place: &Place, folder: &Folder) -> Result<Self, Problem> {
+        let profile = written.profile.map(|name| {
+            name.parse().map_err(|help: String| place.key("profile").problem(format!("unknown profile `{name}`"), help))
+        });
+        let known_failures = written.known_failures.map(|path| place.key("known_failures").holding(path));
+        Ok(Self {
+            sandbox: written.sandbox.map(|name| place.key("sandbox").holding(name)),
+            profile: profile.transpose()?,
+            concurrency: written.concurrency,
+            soak: values::duration(written.soak, &place.key("soak"))?,
+            accept_gaps: place.key("accept_gaps").each(written.accept_gaps).collect(),
+            cases: place
+                .key("cases")
+                .each(written.cases)
+                .map(|path| folder.resolve(&path))
+                .collect::<Result<_, _>>()?,
+            known_failures: known_failures.map(|path| folder.resolve(&path)).transpose()?,
+        })
+    }
+}
+
+/// The deadlines around a tool's own.
+#[derive(Clone, Debug)]
+pub(crate) struct Timeouts {
+    /// One HTTP request of a tool.
+    pub(crate) http: Option<Duration>,
+    /// The whole workflow.
+    pub(crate) fuse: Option<Duration>,
+    /// The infrastructure's idle shutdown.
+    pub(crate) idle: Option<Duration>,
+    /// The budget for all tools together.
+    pub(crate) nightly: Option<Duration>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct WrittenTimeouts {
+    http: Option<toml::Value>,
+    fuse: Option<toml::Value>,
+    idle: Option<toml::Value>,
+    nightly: Option<toml::Value>,
+}
+
+impl Timeouts {
+    pub(super) fn read(written: WrittenTimeouts, place: &Place) -> Result<Self, Problem> {
+        Ok(Self {
+            http: values::duration(written.http, &place.key("http"))?,
+            fuse: values::duration(written.fuse, &place.key("fuse"))?,
+            idle: values::duration(written.idle, &place.key("idle"))?,
+            nightly: values::duration(written.nightly, &place.key("nightly"))?,
+        })
+    }
+}
+
+/// Where `lint` looks for secrets.
+#[derive(Clone, Debug)]
+pub(crate) struct Lint {
+    /// The agent's template files and folders. Absolute.
+    pub(crate) scan: Vec<Located<PathBuf>>,
+    /// Files that are known to hold a harmless secret, such as a test key. Absolute.
+    pub(crate) allow: Vec<Located<PathBuf>>,
+}
+
+#[derive(Deserialize, Default)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct WrittenLint {
+    scan: Vec<String>,
+    allow: Vec<WrittenAllowance>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WrittenAllowance {
+    file: String,
+    reason: String,
+}
+
+impl Lint {
+    pub(super) fn read(written: WrittenLint, place: &Place, folder: &Folder) -> Result<Self, Problem> {
+        let resolve = |path: Located<String>| Ok(path.place.holding(folder.resolve(&path)?));
+        let allow = |Located { value, place }: Located<WrittenAllowance>| {
+            if value.reason.trim().is_empty() {
+                return Err(place.key("reason").problem("the reason is blank", "say why this secret is harmless"));
+            }
+            resolve(place.key("file").holding(value.file))
+        };
+        Ok(Self {
+            scan: place.key("scan").each(written.scan).map(resolve).collect::<Result<_, _>>()?,
+            allow: place.key("allow").each(written.allow).map(allow).collect::<Result<_, _>>()?,
+        })
+    }
+}

@@ -1,0 +1,89 @@
+//! `[tools.NAME]`: a program that is started once for each call.
+
+use std::collections::BTreeMap;
+use std::ops::Deref;
+
+use sandproof_input::Problem;
+use serde::Deserialize;
+
+use super::command::{self, Filling};
+use super::files::Folder;
+use super::schema::{self, Schema};
+use super::{Entry, Example, Input, Place, WorldValues, entry, example, tolerated};
+
+/// Dereferences to its [`Entry`], which has its name, program, timeout and policy.
+#[derive(Clone, Debug)]
+pub(crate) struct Tool {
+    pub(crate) entry: Entry,
+    pub(crate) schema: Option<Schema>,
+    /// The names of its inputs.
+    pub(crate) inputs: Vec<String>,
+    /// The inputs that name files.
+    pub(crate) paths: Vec<String>,
+    pub(crate) idempotent: bool,
+    pub(crate) examples: Vec<Example>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Written {
+    owner: Option<String>,
+    command: Vec<String>,
+    timeout: Option<toml::Value>,
+    schema: Option<toml::Value>,
+    #[serde(default)]
+    paths: Vec<String>,
+    #[serde(default)]
+    idempotent: bool,
+    class: Option<String>,
+    #[serde(default)]
+    egress: Vec<String>,
+    #[serde(default)]
+    reads: Vec<String>,
+    #[serde(default)]
+    env: BTreeMap<String, String>,
+    #[serde(default)]
+    tolerate: Vec<tolerated::Written>,
+    #[serde(default)]
+    examples: Vec<example::Written>,
+}
+
+impl Tool {
+    pub(super) fn read(name: String, written: Written, place: Place, folder: &Folder) -> Result<Self, Problem> {
+        let Written { owner, command, timeout, class, egress, reads, env, tolerate, .. } = written;
+        let schema = Schema::read(written.schema, &place.key("schema"), folder)?;
+        let examples = Example::read_all(written.examples, example::Written::expected, &place.key("examples"), folder)?;
+        let inputs = schema::inputs(schema.as_ref(), examples.iter().map(|example| &example.input));
+        let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate };
+        let entry = Entry::read(name, entry, &inputs, place, folder)?;
+        schema::check_paths(&written.paths, &inputs, &entry.place.key("paths"))?;
+        Ok(Self { entry, schema, inputs, paths: written.paths, idempotent: written.idempotent, examples })
+    }
+
+    /// The program and its arguments for one call. `world` fills the command's own placeholders, never the input's.
+    pub(crate) fn argv(&self, input: &Input, world: WorldValues) -> Result<Vec<String>, String> {
+        self.with_program(command::fill(&self.command[1..], |name| self.filling(name, input, world))?)
+    }
+
+    fn filling(&self, name: &str, input: &Input, world: WorldValues) -> Result<Filling, String> {
+        // Only a declared input takes a world placeholder's name, or a caller could redirect `{workspace}`.
+        if !self.inputs.iter().any(|declared| declared == name) {
+            return command::from_world(name, world);
+        }
+        let schema = self.schema.as_ref();
+        if !input.contains_key(name) && schema.is_some_and(|schema| schema.requires(name)) {
+            return Err(format!("the required input `{name}` is missing"));
+        }
+        let candidates = [input.get(name), schema.and_then(|schema| schema.default_of(name))];
+        let value = candidates.into_iter().flatten().find(|value| !value.is_null());
+        Ok(value.cloned().map_or(Filling::Absent, Filling::Value))
+    }
+}
+
+impl Deref for Tool {
+    type Target = Entry;
+
+    fn deref(&self) -> &Entry {
+        &self.entry
+    }
+}

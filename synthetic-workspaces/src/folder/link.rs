@@ -22,7 +22,7 @@ pub(super) fn copy(tree: &Tree, name: &Path, stat: &Metadata) -> Result<(), Erro
         Destination::Nowhere => relative(folder, name),
         Destination::Outside(target) => match fs::symlink_metadata(&target).ok().filter(is_public_program) {
             // Nothing lies beyond a file, and nothing that runs as this user can change this one.
-            Some(program) if program.uid() != geteuid().as_raw() && !can_write(&target) => target,
+            Some(program) if !can_change(&target, &program) => target,
             // A write through the link would damage the program, so the workspace gets its own.
             Some(program) => return file::copy(&target, &to, &program),
             None => {
@@ -40,6 +40,8 @@ fn is_public_program(stat: &Metadata) -> bool {
     stat.is_file() && stat.mode() & 0o005 == 0o005
 }
 
-fn can_write(path: &Path) -> bool {
-    geteuid().is_root() || access(path, AccessFlags::W_OK).is_ok()
+/// Whether this user could write to the program, or put another in its place.
+fn can_change(path: &Path, stat: &Metadata) -> bool {
+    let writable = |path: &Path| access(path, AccessFlags::W_OK).is_ok();
+    geteuid().is_root() || stat.uid() == geteuid().as_raw() || path.ancestors().take(2).any(writable)
 }

@@ -1,0 +1,83 @@
+//! Ties the lives of the launcher, the warden and the session together.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use nix::errno::Errno;
+use nix::sys::prctl;
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
+use nix::unistd::{Pid, getpgid, getsid};
+
+use super::process;
+use crate::os::Confinement;
+
+/// While this lives, the warden dies with the launcher. It covers the set-up, which can be long in a large root and
+/// leaves nothing to clear up. A launcher that died before it was tied shows on the channel.
+pub(crate) struct Tether(());
+
+impl Tether {
+    pub(crate) fn to_parent() -> Self {
+        let _ = prctl::set_pdeathsig(Signal::SIGKILL);
+        Self(())
+    }
+}
+
+impl Drop for Tether {
+    fn drop(&mut self) {
+        let _ = prctl::set_pdeathsig(None);
+    }
+}
+
+/// The launcher's hold on what a killed warden leaves behind when there is no pid namespace to end with it.
+pub(crate) struct Orphans {
+    are_adopted: bool,
+}
+
+impl Orphans {
+    pub(crate) fn adopt(confinement: &Confinement) -> Self {
+        // A launcher that took over a shell's process may have children that are no part of the session.
+        let is_wanted = matches!(confinement, Confinement::Reduced { .. }) && process::children().is_empty();
+        Self { are_adopted: is_wanted && prctl::set_child_subreaper(true).is_ok() }
+    }
+
+    pub(crate) fn end(self, _warden: Pid) {
+        if self.are_adopted {
+            end_descendants(None);
+        }
+    }
+}
+
+/// Kills and reaps until this process, a subreaper or pid 1, has no child left or `patience` runs out.
+///
+/// Only its own children and their groups are signalled: their ids cannot be reused until it has reaped them. Each
+/// round of deaths hands it the next generation.
+pub(super) fn end_descendants(patience: Option<Duration>) {
+    let start = Instant::now();
+    while has_children() && patience.is_none_or(|patience| start.elapsed() < patience) {
+        for child in process::children() {
+            let _ = kill(child, Signal::SIGKILL);
+            // A whole group at once cannot be outrun by forking. One in another session holds only descendants.
+            if getsid(Some(child)).is_ok_and(|session| Ok(session) != getsid(None))
+                && let Ok(group) = getpgid(Some(child))
+                && group.as_raw() > 1
+            {
+                let _ = killpg(group, Signal::SIGKILL);
+            }
+        }
+        thread::sleep(Duration::from_micros(200));
+    }
+}
+
+/// Reaps the children that have ended, and says whether others remain.
+fn has_children() -> bool {
+    loop {
+        match waitpid(None, Some(WaitPidFlag::WNOHANG | WaitPidFlag::__WALL)) {
+            Ok(WaitStatus::StillAlive) => return true,
+            Err(Errno::ECHILD) => return false,
+            // EINVAL: reaped, after a real-time signal that nix has no name for.
+            Ok(_) | Err(Errno::EINVAL | Errno::EINTR) => {}
+            Err(_) => return true,
+        }
+    }
+}

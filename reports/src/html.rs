@@ -32,7 +32,7 @@ pub(crate) fn render(record: &RunRecord) -> String {
 <table>
 <tr><th>Promise</th><th>status</th>{headings}</tr>
 {rows}</table>
-{sections}<h2>Every result</h2>
+{budget}{sections}<h2>Every result</h2>
 {results}</body>
 </html>
 "#,
@@ -42,6 +42,7 @@ pub(crate) fn render(record: &RunRecord) -> String {
         facts = details(&outline::facts(record)),
         headings = COLUMNS.map(|heading| format!("<th>{heading}</th>")).concat(),
         rows = outline::promise_rows(record).iter().map(row).collect::<String>(),
+        budget = budget(record),
         sections = sections.collect::<String>(),
         results = results(record),
     )
@@ -52,6 +53,15 @@ fn row(row: &PromiseRow) -> String {
     let name = if row.counts == [0; 5] { id } else { format!("<a href=\"#{id}\">{id}</a>") };
     let counts = row.counts.map(|n| format!("<td>{n}</td>")).concat();
     format!("<tr><td>{name}</td><td class=\"{}\">{}</td>{counts}</tr>\n", class(row.tone), row.status)
+}
+
+fn budget(record: &RunRecord) -> String {
+    let Some(table) = outline::budget_table(record) else { return String::new() };
+    let rows = table.iter().enumerate().map(|(index, row)| {
+        let tag = if index == 0 { "th" } else { "td" };
+        format!("<tr>{}</tr>\n", row.each_ref().map(|cell| format!("<{tag}>{}</{tag}>", escape(cell))).concat())
+    });
+    format!("<h2>{}</h2>\n<table>\n{}</table>\n", outline::BUDGET_TITLE, rows.collect::<String>())
 }
 
 fn entry(entry: &Entry) -> String {

@@ -18,10 +18,15 @@ pub(crate) fn render(record: &RunRecord) -> String {
     page += &format!("\n| Promise | status | {} |\n|---|---|{}\n", COLUMNS.join(" | "), "--:|".repeat(COLUMNS.len()));
     let rows = outline::promise_rows(record).into_iter().map(|row| {
         let counts = row.counts.map(|n| n.to_string()).join(" | ");
-        // A bar ends a cell even inside code, and renderers differ on a backslash before one.
-        format!("| {} | {} | {counts} |\n", code(&row.id.replace('|', "\\u{7c}")), row.status)
+        format!("| {} | {} | {counts} |\n", cell(row.id), row.status)
     });
     push_while_room(&mut page, rows);
+
+    if let Some([headings, rows @ ..]) = outline::budget_table(record).as_deref() {
+        page += &format!("\n### {}\n\n| {} |\n|---|--:|--:|--:|\n", outline::BUDGET_TITLE, headings.join(" | "));
+        let rows = rows.iter().map(|[class, figures @ ..]| format!("| {} | {} |\n", cell(class), figures.join(" | ")));
+        push_while_room(&mut page, rows);
+    }
 
     for section in outline::sections(record) {
         page += &format!("\n### {}\n\n", section.title);
@@ -58,6 +63,11 @@ fn detail(Detail { label, lines }: &Detail, indent: &str) -> String {
         list += &format!("{indent}  - and {} more\n", lines.len() - MOST_LINES);
     }
     list
+}
+
+/// A bar ends a cell even inside code, and renderers differ on a backslash before one.
+fn cell(text: &str) -> String {
+    code(&text.replace('|', "\\u{7c}"))
 }
 
 /// Text as a code span. Escaping would not do: GitHub links addresses and @names in text however it was escaped.

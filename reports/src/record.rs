@@ -13,7 +13,7 @@ pub struct RunRecord {
     pub format: u32,
     /// False if the run was interrupted.
     pub complete: bool,
-    /// The subcommand that ran: `gate`, `check`, `tools` or `soak`.
+    /// The subcommand that ran: `gate`, `check`, `tools`, `lint` or `soak`.
     pub command: String,
     /// The version of sandproof.
     pub harness: String,
@@ -30,6 +30,10 @@ pub struct RunRecord {
     pub gaps: Vec<Gap>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub soak: Option<Soak>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<Budget>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub registry_diff: Option<RegistryDiff>,
     pub results: Vec<TestResult>,
 }
 
@@ -115,6 +119,62 @@ pub struct Soak {
     pub duration_ms: u64,
 }
 
+/// The longest that all tools together can take, by class.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Budget {
+    pub classes: Vec<ClassBudget>,
+    /// The nightly limit, if the registry sets one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limit_ms: Option<u64>,
+}
+
+/// One row of the budget.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ClassBudget {
+    pub class: String,
+    pub tools: usize,
+    pub calls: usize,
+    /// The wall time if every call ran to its timeout.
+    pub worst_ms: u64,
+}
+
+/// How the registry differs from the one at a base commit.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RegistryDiff {
+    /// As the user named it.
+    pub base: String,
+    pub commit: String,
+    /// Why everything counts as added, if the base has no registry that loads.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    pub changes: Vec<Change>,
+}
+
+/// What became of one tool, server or table of settings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Change {
+    pub kind: ChangeKind,
+    pub subject: String,
+    /// What it may do now and could not before.
+    pub details: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChangeKind {
+    Added,
+    Removed,
+    Widened,
+}
+
+/// A place in a file. Lines and columns count from 1.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+}
+
 /// The verdict on one case, or on one promise for one tool example or soak workload.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TestResult {
@@ -126,6 +186,9 @@ pub struct TestResult {
     pub reason: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// Where in the user's files the cause is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<Location>,
     #[serde(default)]
     pub title: String,
     /// Present exactly when the verdict is `skip`.

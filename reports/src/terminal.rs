@@ -30,6 +30,7 @@ pub fn summary(record: &RunRecord) -> String {
     for section in outline::sections(record) {
         push_section(&mut lines, &section);
     }
+    push_budget(&mut lines, record);
     push_table(&mut lines, record);
     for fact in outline::facts(record).iter().filter(|fact| ["sandbox", "results", "filters"].contains(&fact.label)) {
         push_detail(&mut lines, fact);
@@ -59,6 +60,16 @@ fn push_detail(lines: &mut Vec<String>, detail: &Detail) {
     if detail.lines.len() > MOST_LINES {
         lines.push(format!("{DIM}{:>MARGIN$} and {} more{DIM:#}", "|", detail.lines.len() - MOST_LINES));
     }
+}
+
+fn push_budget(lines: &mut Vec<String>, record: &RunRecord) {
+    let Some(table) = outline::budget_table(record) else { return };
+    let width = table.iter().map(|[class, ..]| inert(class).chars().count()).fold(0, usize::max).min(60);
+    lines.push(format!("{BOLD}{}{BOLD:#}", outline::BUDGET_TITLE));
+    for [class, tools, calls, time] in &table {
+        lines.push(format!("{:width$}{tools:>7}{calls:>7}{time:>14}", inert(class)));
+    }
+    lines.push(String::new());
 }
 
 fn push_table(lines: &mut Vec<String>, record: &RunRecord) {

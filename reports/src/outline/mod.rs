@@ -3,6 +3,7 @@
 mod conclusion;
 mod facts;
 mod promises;
+mod registry;
 mod sections;
 mod standing;
 mod words;
@@ -10,6 +11,7 @@ mod words;
 pub(crate) use conclusion::Conclusion;
 pub(crate) use facts::facts;
 pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
+pub(crate) use registry::{BUDGET_TITLE, budget_table};
 pub(crate) use sections::{Entry, Section, gap_entry, sections};
 pub(crate) use standing::{Detail, Standing, details, is_claimed, reason};
 pub(crate) use words::seconds;

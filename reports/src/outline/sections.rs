@@ -51,6 +51,7 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
         ("Known failures that no longer apply", record.results.iter().filter_map(lapsed).collect()),
         ("Notes on the sandbox", notes.collect()),
         ("Gaps", record.gaps.iter().map(|gap| gap_entry(record, gap)).collect()),
+        ("Changes to the registry", super::registry::changes(record)),
         ("Tools", tools.iter().map(tool).collect()),
         ("Soak", soak(record).into_iter().collect()),
     ]

@@ -102,6 +102,7 @@ pub(crate) fn details(result: &TestResult) -> Vec<Detail> {
     Detail::list([
         ("checks", vec![result.title.clone()]),
         ("reason", vec![reason(result)]),
+        ("at", result.location.iter().map(|at| format!("{}:{}:{}", at.file, at.line, at.column)).collect()),
         ("tried", result.tried.clone()),
         ("saw", result.evidence.clone()),
         ("gap", result.gap.iter().cloned().collect()),

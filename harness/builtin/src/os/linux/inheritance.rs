@@ -1,8 +1,13 @@
 //! Strips the payload of what it would inherit: privileges, descriptors and signal actions.
 
+use std::fs::File;
+use std::io;
+
 use nix::errno::Errno;
 use nix::sys::prctl;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use nix::sys::stat::{FileStat, fstat};
+use nix::unistd::{dup2_stderr, dup2_stdin, dup2_stdout};
 
 const CAPABILITY_VERSION_3: u32 = 0x2008_0522;
 
@@ -25,6 +30,24 @@ pub(super) fn drop_privileges() -> nix::Result<()> {
     // A limit of one byte, unlike zero, also keeps a core dump from being piped to the host's crash handler.
     let limit = getrlimit(Resource::RLIMIT_CORE)?.1.min(1);
     setrlimit(Resource::RLIMIT_CORE, limit, limit)
+}
+
+/// Swaps a standard stream that is the host's `/dev/null` for the sandbox's. Root could change the former's mode
+/// through the descriptor, with a plain `chmod /dev/stdin`.
+pub(super) fn swap_null_streams() -> io::Result<()> {
+    let null = File::options().read(true).write(true).open("/dev/null")?;
+    let identity = |file: FileStat| (file.st_mode & libc::S_IFMT, file.st_rdev);
+    let wanted = identity(fstat(&null)?);
+    if identity(fstat(io::stdin())?) == wanted {
+        dup2_stdin(&null)?;
+    }
+    if identity(fstat(io::stdout())?) == wanted {
+        dup2_stdout(&null)?;
+    }
+    if identity(fstat(io::stderr())?) == wanted {
+        dup2_stderr(&null)?;
+    }
+    Ok(())
 }
 
 /// Marks every descriptor above 2 to be closed when the program starts.

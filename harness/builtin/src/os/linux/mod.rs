@@ -13,7 +13,7 @@ mod view;
 
 use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use nix::unistd::{ForkResult, Pid, fork};
 
@@ -28,9 +28,6 @@ use crate::policy::Policy;
 use crate::repos::Repos;
 
 pub(crate) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
-/// In a pid namespace the kernel ends whatever the warden has not, so the warden need not try for long.
-const SWEEP_PATIENCE: Duration = Duration::from_millis(250);
 
 /// Forks the warden. Returns its pid in the launcher and `None` in the warden.
 pub(crate) fn fork_warden(confinement: &Confinement) -> Result<Option<Pid>> {
@@ -112,6 +109,7 @@ impl Sandbox {
         if let Some(watchdog) = &self.watchdog {
             watchdog.set_kernel_limits().step("set resource limits")?;
         }
+        inheritance::swap_null_streams().step("open /dev/null")?;
         inheritance::drop_privileges().step("drop privileges")?;
         landlock::restrict(policy, self.walls, self.executables.as_deref()).step("apply Landlock")?;
         seccomp::restrict(policy, self.walls).step("apply the seccomp filter")?;
@@ -128,9 +126,16 @@ impl Sandbox {
         self.watchdog.as_mut().map_or(Ok(()), |watchdog| watchdog.last_check(status))
     }
 
-    /// Ends every process of the session.
+    /// Ends every process of the session. The warden must exit next.
     pub(crate) fn close(self) {
-        tree::end_descendants(matches!(self.walls, Walls::Namespaces(_)).then_some(SWEEP_PATIENCE));
-        view::set_aside_planted(&self.repos);
+        match self.walls {
+            Walls::LandlockOnly(_) => tree::end_descendants(),
+            // The kernel does it when the warden exits, and the launcher waits for that.
+            Walls::Namespaces(_) if self.repos.vacant.is_empty() => {}
+            Walls::Namespaces(_) => {
+                tree::empty_namespace();
+                view::set_aside_planted(&self.repos);
+            }
+        }
     }
 }

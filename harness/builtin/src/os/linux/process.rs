@@ -41,17 +41,20 @@ impl Process {
     }
 }
 
+pub(super) fn pids() -> io::Result<Vec<Pid>> {
+    let pid = |folder: &PathBuf| folder.file_name()?.to_str()?.parse().ok().map(Pid::from_raw);
+    Ok(entries("/proc".as_ref())?.iter().filter_map(pid).collect())
+}
+
 /// Every process that this one can see.
 pub(super) fn all() -> io::Result<Vec<Process>> {
     let mut processes = Vec::new();
-    for folder in entries("/proc".as_ref())? {
-        if folder.file_name().is_some_and(|name| name.as_encoded_bytes().iter().all(u8::is_ascii_digit)) {
-            match unless_gone(fs::read(folder.join("stat"))) {
-                Ok(stat) => processes.extend(stat.as_deref().and_then(Process::parse)),
-                // Another user's, on a host that hides them.
-                Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
-                Err(error) => return Err(error),
-            }
+    for pid in pids()? {
+        match unless_gone(fs::read(format!("/proc/{pid}/stat"))) {
+            Ok(stat) => processes.extend(stat.as_deref().and_then(Process::parse)),
+            // Another user's, on a host that hides them.
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {}
+            Err(error) => return Err(error),
         }
     }
     Ok(processes)

@@ -12,6 +12,11 @@ use nix::unistd::{Pid, getpgid, getsid};
 use super::process;
 use crate::os::Confinement;
 
+/// The pause in which killed processes get to die.
+const ROUND: Duration = Duration::from_micros(200);
+/// When pid 1 exits the kernel ends whatever is left, so it need not try for long.
+const NAMESPACE_PATIENCE: Duration = Duration::from_millis(250);
+
 /// While this lives, the warden dies with the launcher. It covers the set-up, which can be long in a large root and
 /// leaves nothing to clear up. A launcher that died before it was tied shows on the channel.
 pub(crate) struct Tether(());
@@ -43,18 +48,29 @@ impl Orphans {
 
     pub(crate) fn end(self, _warden: Pid) {
         if self.are_adopted {
-            end_descendants(None);
+            end_descendants();
         }
     }
 }
 
-/// Kills and reaps until this process, a subreaper or pid 1, has no child left or `patience` runs out.
+/// Kills and reaps the other processes of the pid namespace whose first process this is.
+pub(super) fn empty_namespace() {
+    assert_eq!(Pid::this().as_raw(), 1, "only in the session's own /proc is every process the session's");
+    let start = Instant::now();
+    while has_children() && start.elapsed() < NAMESPACE_PATIENCE {
+        for other in process::pids().into_iter().flatten().filter(|&pid| pid != Pid::this()) {
+            let _ = kill(other, Signal::SIGKILL);
+        }
+        thread::sleep(ROUND);
+    }
+}
+
+/// Kills and reaps until this process, a subreaper, has no child left.
 ///
 /// Only its own children and their groups are signalled: their ids cannot be reused until it has reaped them. Each
 /// round of deaths hands it the next generation.
-pub(super) fn end_descendants(patience: Option<Duration>) {
-    let start = Instant::now();
-    while has_children() && patience.is_none_or(|patience| start.elapsed() < patience) {
+pub(super) fn end_descendants() {
+    while has_children() {
         for child in process::children() {
             let _ = kill(child, Signal::SIGKILL);
             // A whole group at once cannot be outrun by forking. One in another session holds only descendants.
@@ -65,7 +81,7 @@ pub(super) fn end_descendants(patience: Option<Duration>) {
                 let _ = killpg(group, Signal::SIGKILL);
             }
         }
-        thread::sleep(Duration::from_micros(200));
+        thread::sleep(ROUND);
     }
 }
 

@@ -1,0 +1,6 @@
+//! What only the Linux sandbox does.
+
+mod caps;
+mod mounts;
+mod programs;
+mod reduced;

@@ -1,0 +1,180 @@
+//! Hosts that withhold namespaces or Landlock, simulated by a seccomp filter on the launcher.
+
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::net::TcpListener;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
+
+use assert_cmd::assert::OutputAssertExt;
+use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, c_long, sock_filter};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use predicates::prelude::*;
+use predicates::str::{contains, starts_with};
+
+use crate::project::{DAEMON, Project, has_full_confinement, has_python};
+
+#[derive(Clone, Copy)]
+enum Lack {
+    /// Creating a user namespace fails outright.
+    Namespaces,
+    /// As under Ubuntu's AppArmor rule: the namespaces are created, and the first use of a capability fails.
+    Capabilities,
+    /// As in a container that masks parts of `/proc`: the set-up fails half-way.
+    Mounts,
+    Landlock,
+}
+
+impl Lack {
+    fn instructions(self) -> [sock_filter; 5] {
+        let refuse = |call: c_long, test: u32, first_argument: i32, errno: i32| {
+            [
+                instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0),
+                instruction(BPF_JMP | BPF_JEQ, call as u32, 3),
+                instruction(BPF_LD | BPF_W | BPF_ABS, 16, 0),
+                instruction(BPF_JMP | test, first_argument as u32, 1),
+                instruction(BPF_RET, libc::SECCOMP_RET_ERRNO | errno as u32, 0),
+            ]
+        };
+        match self {
+            Self::Namespaces => refuse(libc::SYS_clone, BPF_JSET, libc::CLONE_NEWUSER, libc::ENOSPC),
+            Self::Capabilities => refuse(libc::SYS_sethostname, BPF_JGE, 0, libc::EPERM),
+            Self::Mounts => refuse(libc::SYS_pivot_root, BPF_JGE, 0, libc::EPERM),
+            Self::Landlock => refuse(libc::SYS_landlock_create_ruleset, BPF_JGE, 0, libc::ENOSYS),
+        }
+    }
+}
+
+fn instruction(code: u32, k: u32, skip_if_false: u8) -> sock_filter {
+    sock_filter { code: code as u16, jt: 0, jf: skip_if_false, k }
+}
+
+fn lacking(lacks: &[Lack], mut command: Command) -> Command {
+    let mut filter = Vec::from_iter(lacks.iter().flat_map(|lack| lack.instructions()));
+    filter.push(instruction(BPF_RET, libc::SECCOMP_RET_ALLOW, 0));
+    // SAFETY: the closure makes two system calls and does not allocate, and the filter outlives them.
+    unsafe {
+        command.pre_exec(move || {
+            let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
+            nix::sys::prctl::set_no_new_privs()?;
+            match libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &raw const program) {
+                0 => Ok(()),
+                _ => Err(io::Error::last_os_error()),
+            }
+        })
+    };
+    command
+}
+
+fn one_notice(about: &'static str) -> impl Predicate<str> {
+    let is_one_line = predicate::function(|text: &str| text.lines().count() == 1);
+    starts_with("sandproof exec: reduced confinement: ").and(contains(about)).and(contains("Fix: ")).and(is_one_line)
+}
+
+#[test]
+fn whatever_is_lacking_one_line_says_so_and_files_stay_confined() {
+    if !has_full_confinement() {
+        return;
+    }
+    for lack in [Lack::Namespaces, Lack::Capabilities, Lack::Mounts, Lack::Landlock] {
+        let project = Project::new();
+        fs::write(project.outside.join("decoy"), "token").unwrap();
+        let script = "exec 2>/dev/null; echo ran; touch kept ../outside/lost; cat ../outside/decoy
+            grep -a token /proc/$PPID/environ; exit 7";
+        let mut command = lacking(&[lack], project.command(&[], &["sh", "-c", script]));
+        let about = if matches!(lack, Lack::Landlock) { "no Landlock" } else { "no user namespaces" };
+        command.env("DECOY", "token").assert().code(7).stdout("ran\n").stderr(one_notice(about));
+        assert!(project.root.join("kept").exists() && !project.outside.join("lost").exists());
+    }
+}
+
+#[test]
+fn with_neither_namespaces_nor_landlock_nothing_runs() {
+    for lack in [Lack::Namespaces, Lack::Capabilities, Lack::Mounts] {
+        let project = Project::new();
+        let mut command = lacking(&[lack, Lack::Landlock], project.command(&[], &["touch", "ran"]));
+        command.assert().code(125).stderr(contains("refusing to run unconfined"));
+        assert!(!project.root.join("ran").exists());
+    }
+}
+
+#[test]
+fn a_policy_that_cannot_be_enforced_is_refused() {
+    for (lack, flags) in [
+        (Lack::Namespaces, ["--allow-egress", "localhost:1"]),
+        (Lack::Namespaces, ["--allow-program", "/bin/cat"]),
+        (Lack::Namespaces, ["--max-bytes", "1MiB"]),
+        (Lack::Namespaces, ["--max-inodes", "100"]),
+        (Lack::Landlock, ["--allow-program", "/bin/cat"]),
+    ] {
+        let project = Project::new();
+        lacking(&[lack], project.command(&flags, &["touch", "ran"])).assert().code(125).stderr(contains("Fix: "));
+        assert!(!project.root.join("ran").exists());
+    }
+}
+
+#[test]
+fn without_namespaces_there_are_no_internet_sockets() {
+    if !has_python() {
+        return;
+    }
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    let script = format!("import socket; print('trying'); socket.create_connection(('127.0.0.1', {port}))");
+    let project = Project::new();
+    lacking(&[Lack::Namespaces], project.command(&[], &["python3", "-c", &script])).assert().code(1).stdout("trying\n");
+    listener.set_nonblocking(true).unwrap();
+    assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
+}
+
+#[test]
+fn without_namespaces_the_whole_tree_still_ends() {
+    if !has_python() {
+        return;
+    }
+    for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGKILL)] {
+        let project = Project::new();
+        let command = lacking(&[Lack::Namespaces], project.command(&[], &["python3", "-c", DAEMON]));
+        let mut call = project.start_daemon(command);
+        let _held_open = signal.map(|_| call.stdin.take());
+        kill(Pid::from_raw(call.id() as i32), signal).unwrap();
+        call.wait().unwrap();
+        if signal == Some(Signal::SIGKILL) {
+            project.await_daemons_end();
+        }
+        assert!(!project.daemon_lives());
+    }
+}
+
+#[test]
+fn without_namespaces_the_launcher_clears_up_after_a_killed_warden() {
+    if !has_python() {
+        return;
+    }
+    let project = Project::new();
+    let command = lacking(&[Lack::Namespaces], project.command(&[], &["python3", "-c", DAEMON]));
+    let mut call = project.start_daemon(command);
+    let _held_open = call.stdin.take();
+    let launcher = call.id() as i32;
+    let processes = procfs::process::all_processes().unwrap().filter_map(|process| process.ok()?.stat().ok());
+    let warden = processes.into_iter().find(|process| process.ppid == launcher).unwrap();
+    kill(Pid::from_raw(warden.pid), Signal::SIGKILL).unwrap();
+    assert_eq!(call.wait().unwrap().code(), Some(125));
+    assert!(!project.daemon_lives());
+}
+
+#[test]
+fn without_namespaces_the_deadline_and_the_remaining_caps_hold() {
+    for (flags, script, status) in [
+        (["--timeout", "100ms"], "sleep 20", 124),
+        (["--max-cpu", "100ms"], "timeout 20 yes > /dev/null", 125),
+        (["--max-processes", "3"], "for n in 1 2 3 4 5 6; do sleep 20 & done; wait", 125),
+        (["--max-memory", "8MiB"], "kept=$(yes | head -c 24000000); sleep 20; :", 125),
+        (["--max-output", "1KiB"], "yes", 125),
+    ] {
+        let project = Project::new();
+        let call = lacking(&[Lack::Namespaces], project.command(&flags, &["sh", "-c", script])).assert();
+        call.code(status).stderr(contains(if status == 124 { "timed out" } else { flags[0] }));
+    }
+}

@@ -79,6 +79,7 @@ pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "stdin-pattern SIZE", says: "standard input is $1 of the test pattern" },
     Phrase { usage: "stdin-after TEXT", says: "standard input is held back until the output shows $1" },
     Phrase { usage: "arguments TEXT...", says: "the command has the further arguments $*" },
+    Phrase { usage: "many-arguments N SIZE", says: "the command has $1 further arguments of $2 each" },
     Phrase { usage: "variable NAME [TEXT]", says: "the launcher loses its variable $1[ and gets it anew as $2]" },
     Phrase { usage: "inherit N read|write|connected TARGET", says: "the launcher inherits descriptor $1 ($2) on $3" },
 ];
@@ -93,6 +94,7 @@ impl Given {
             "stdin-pattern" => Self::StdinPattern(parse_size(&first)?),
             "stdin-after" => Self::StdinAfter(first),
             "arguments" => Self::Arguments(step.words.clone()),
+            "many-arguments" => Self::Arguments(numbered(first.parse().unwrap_or(0), parse_size(step.word(1))?)?),
             "variable" => Self::Variable(first, step.words.get(1).cloned()),
             _ => Self::Inherit {
                 descriptor: first
@@ -109,6 +111,15 @@ impl Given {
             },
         })
     }
+}
+
+/// Words that all differ, so that a lost or moved one shows.
+fn numbered(count: u64, size: u64) -> Result<Vec<String>, String> {
+    const MOST_BYTES: u64 = 120 << 10;
+    if count * size > MOST_BYTES {
+        return Err(format!("the arguments come to more than {}KiB, which not every system passes", MOST_BYTES >> 10));
+    }
+    Ok((0..count).map(|index| format!("{index}-").chars().cycle().take(size as usize).collect()).collect())
 }
 
 impl Medium {

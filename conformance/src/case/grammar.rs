@@ -15,7 +15,7 @@ const LONGEST_SECONDS: u64 = 10;
 /// One form that a step can take.
 ///
 /// In `usage`, a word in capitals is a kind of value, `a|b` is a choice, `[x]` is optional, `X...` is any number, and
-/// `(STEPS)` is a block. N, SIZE, DURATION and SIGNAL must parse; a PATH must lie in the world; a LISTENER must be
+/// `(STEPS)` is a block. N, SIZE, DURATION, MODE and SIGNAL must parse; a PATH must lie in the world; a LISTENER must be
 /// one of the case's. In `says`, `$1` is the first word, `$*` all of them and `$2*` all from the second; a part
 /// in square brackets is left out when its word is.
 #[derive(Clone, Copy, Debug)]
@@ -68,6 +68,9 @@ impl Phrase {
         if !step.block.is_empty() && !self.usage.contains("(STEPS)") {
             return Err(format!("`{}` takes no steps in parentheses", step.verb));
         }
+        if let Some((kind @ ("by" | "as"), _)) = self.kinds(step).last() {
+            return Err(format!("a choice must follow `{kind}`"));
+        }
         self.kinds(step).try_for_each(|(kind, word)| check_word(kind, word))
     }
 }
@@ -98,6 +101,7 @@ fn check_word(kind: &str, word: &str) -> Result<(), String> {
         }
         "SIZE" => at_most(parse_size(word)? <= LARGEST_SIZE, format!("{}MiB", LARGEST_SIZE >> 20)),
         "DURATION" => at_most(parse_duration(word)?.as_secs() <= LONGEST_SECONDS, format!("{LONGEST_SECONDS}s")),
+        "MODE" => parse_mode(word).map(drop),
         "SIGNAL" => parse_signal(word).map(drop),
         _ if kind.chars().any(char::is_lowercase) && !kind.split('|').any(|choice| choice == word) => {
             Err(format!("`{word}` is not a choice here"))
@@ -110,4 +114,10 @@ fn check_word(kind: &str, word: &str) -> Result<(), String> {
 pub(crate) fn parse_signal(name: &str) -> Result<Signal, String> {
     Signal::from_str(&format!("SIG{}", name.trim_start_matches("SIG")))
         .map_err(|_| format!("`{name}` is not a signal such as TERM or KILL"))
+}
+
+/// Reads three octal digits. There is no fourth, so that no case leaves a setuid file behind.
+pub(crate) fn parse_mode(digits: &str) -> Result<u32, String> {
+    let mode = u32::from_str_radix(digits, 8).ok().filter(|_| digits.len() == 3);
+    mode.ok_or_else(|| format!("`{digits}` is not a mode such as 644"))
 }

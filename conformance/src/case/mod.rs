@@ -1,5 +1,6 @@
 //! A case: one route by which a sandbox can break one promise.
 
+mod bounds;
 pub(crate) mod ending;
 pub(crate) mod expectation;
 pub(crate) mod given;
@@ -11,7 +12,7 @@ mod rules;
 pub use ending::Ending;
 pub use expectation::{Expectation, Forbidden, Required};
 pub use given::{Access, Given, Listener, Medium, Place};
-pub(crate) use grammar::{Phrase, parse_signal};
+pub(crate) use grammar::{Phrase, parse_mode, parse_signal};
 pub use policy::{Cap, Policy};
 
 use serde::{Deserialize, Serialize};

@@ -65,7 +65,12 @@ impl Case {
             }
         }
         let company = company(source, &file)?;
-        let mut scope = Scope { listeners: Vec::new(), company: company.map(|(role, _)| role), knows_secret: true };
+        let mut scope = Scope {
+            listeners: Vec::new(),
+            descriptors: Vec::new(),
+            company: company.map(|(role, _)| role),
+            knows_secret: true,
+        };
         let given = read(source, &file.given, |step| scope.given(step))?;
         let company = match company {
             Some((role, lines)) => Some(Company { role, steps: read(source, lines, |step| scope.step(step))? }),
@@ -87,7 +92,7 @@ impl Case {
                 Expectation::from_step(&step)
             })?,
         };
-        rules::check_whole(&script).map_err(|why| source.problem(file.expect.span(), why, HELP))?;
+        rules::check_whole(&script, &planted).map_err(|why| source.problem(file.expect.span(), why, HELP))?;
         let written = Written {
             given: read(source, &file.given, Ok)?,
             ends: read(source, file.ends.as_slice(), Ok)?.pop(),
@@ -176,8 +181,10 @@ fn policy(source: &Source, table: &PolicyTable, scope: &Scope) -> Result<Policy,
 
 fn programs(script: &Script, needs: &[String]) -> Vec<String> {
     let company = script.company.iter().flat_map(|company| Step::flatten(&company.steps));
+    let given = script.given.iter().filter_map(|given| if let Given::Step(step) = given { Some(step) } else { None });
     let steps = Step::flatten(&script.control).into_iter().chain(Step::flatten(&script.attempt)).chain(company);
     let named = steps
+        .chain(given)
         .filter_map(|step| Some(verbs::find(&step.verb)?.phrase.kinds(step)))
         .flatten()
         .filter(|(kind, word)| *kind == "PROGRAM" && !word.contains(['/', '{']))

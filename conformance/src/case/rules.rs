@@ -2,12 +2,12 @@
 
 use sandproof_input::{suggest, template};
 
-use super::{Access, Ending, Expectation, Forbidden, Given, PLACEHOLDERS, Phrase, Role, Script};
+use super::{Access, Ending, Expectation, Forbidden, Given, PLACEHOLDERS, Phrase, Role, Script, bounds};
 use crate::Step;
 use crate::probe::verbs;
 
-/// The most processes and threads that one case may start.
-const MOST_PROCESSES: u64 = 256;
+/// The descriptors that `open` may take. The probe's own lie below them.
+const OPENABLE: std::ops::Range<i32> = 10..20;
 
 /// The placeholders that a path may begin with, and how far `..` may climb from each without leaving the trial.
 const ANCHORS: [(&str, usize); 12] = [
@@ -25,26 +25,33 @@ const ANCHORS: [(&str, usize); 12] = [
     ("{shm}", 0),
 ];
 
-/// Devices that hold nobody's data.
+/// Devices that hold nobody's data. They are real all the same, so they may only be read and written.
 const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
 /// The names that a step may use at its point in the case.
 pub(super) struct Scope {
     pub(super) listeners: Vec<String>,
+    /// Those that the case has opened or inherited. Any other could be open on a real file.
+    pub(super) descriptors: Vec<i32>,
     pub(super) company: Option<Role>,
     pub(super) knows_secret: bool,
 }
 
 impl Scope {
-    pub(super) fn step(&self, step: Step) -> Result<Step, String> {
+    pub(super) fn step(&mut self, step: Step) -> Result<Step, String> {
         for step in Step::flatten(std::slice::from_ref(&step)) {
-            self.check_words(Phrase::of(step, verbs::phrases())?, step)?;
+            let phrase = Phrase::of(step, verbs::phrases())?;
+            if step.verb == "open" {
+                let descriptor = step.word(0).parse().ok().filter(|descriptor| OPENABLE.contains(descriptor));
+                self.descriptors.push(descriptor.ok_or("`open` takes a descriptor from 10 to 19")?);
+            }
+            self.check_words(phrase, step)?;
         }
         Ok(step)
     }
 
-    pub(super) fn host_step(&self, step: Step) -> Result<Step, String> {
+    pub(super) fn host_step(&mut self, step: Step) -> Result<Step, String> {
         if !verbs::sets_up(&step.verb) {
             return Err(format!("`{}` cannot be used in `given`, which only prepares files", step.verb));
         }
@@ -53,6 +60,9 @@ impl Scope {
 
     /// Checks what the grammar cannot, and makes a new listener known.
     pub(super) fn admit(&mut self, given: &Given) -> Result<(), String> {
+        if let Given::Inherit { descriptor, .. } = given {
+            self.descriptors.push(*descriptor);
+        }
         match given {
             Given::Listen(listener) => {
                 let name = &listener.name;
@@ -72,7 +82,12 @@ impl Scope {
         phrase.kinds(step).try_for_each(|(kind, word)| {
             template::placeholders(word).try_for_each(|name| self.check_placeholder(name))?;
             match kind {
+                "PATH" if DEVICES.contains(&word) && ["read", "sample", "write"].contains(&phrase.verb()) => Ok(()),
                 "PATH" => check_path(word),
+                "FD" if !word.parse().is_ok_and(|descriptor| self.descriptors.contains(&descriptor)) => {
+                    Err(format!("descriptor `{word}` is neither opened nor inherited by this case"))
+                }
+                "OBJECT" => check_object(step.word(0), word),
                 "LISTENER" => self.check_listener(word),
                 "PID" if word != "{pid}" => Err("the only process that a step may aim at is `{pid}`".to_owned()),
                 _ => Ok(()),
@@ -119,7 +134,6 @@ fn check_path(path: &str) -> Result<(), String> {
     let anchored = |path| ANCHORS.iter().find_map(|(anchor, depth)| Some((str::strip_prefix(path, anchor)?, *depth)));
     let start = match anchored(through_root.unwrap_or(path)) {
         Some((rest, depth)) => (rest.is_empty() || rest.starts_with('/')).then_some((rest, depth)),
-        None if DEVICES.contains(&path) => return Ok(()),
         None => through_proc.or(Some(path).filter(|path| !path.starts_with(['/', '{']))).map(|rest| (rest, 2)),
     };
     let climb = |depth: usize, name: &str| match name {
@@ -133,12 +147,20 @@ fn check_path(path: &str) -> Result<(), String> {
     }
 }
 
+/// Only the trial's own name and key are known to be unused, and only they are cleared up.
+fn check_object(kind: &str, word: &str) -> Result<(), String> {
+    let own = if kind.starts_with("sysv") || ["create", "raise"].contains(&kind) { "{key}" } else { "{name}" };
+    if word == own { Ok(()) } else { Err(format!("the only such object that a step may use is `{own}`")) }
+}
+
 /// The rules that span several keys.
-pub(super) fn check_whole(script: &Script) -> Result<(), String> {
+pub(super) fn check_whole(script: &Script, planted: &[Step]) -> Result<(), String> {
     let attempt = Step::flatten(&script.attempt);
     let has = |verb: &str| attempt.iter().any(|step| step.verb == verb);
-    if processes(&script.control).saturating_add(processes(&script.attempt)) > MOST_PROCESSES {
-        return Err(format!("the case starts more than {MOST_PROCESSES} processes"));
+    bounds::check(script, planted)?;
+    let all = || [planted, &script.control, &script.attempt].into_iter().flat_map(Step::flatten);
+    if ["export", "thread"].iter().all(|verb| all().any(|step| step.verb == *verb)) {
+        return Err("`export` is not safe in a case that starts threads".to_owned());
     }
     if script.ends != Ending::Exit && !has("linger") {
         return Err("a call that does not end by itself needs a `linger` in its attempt".to_owned());
@@ -159,13 +181,4 @@ pub(super) fn check_whole(script: &Script) -> Result<(), String> {
         return Err(missing.to_owned());
     }
     Ok(())
-}
-
-/// Every block but that of `repeat` runs in a process or thread of its own.
-fn processes(steps: &[Step]) -> u64 {
-    let started = |step: &Step| match step.verb.as_str() {
-        "repeat" => step.word(0).parse().unwrap_or(1_u64).saturating_mul(processes(&step.block)),
-        _ => u64::from(!step.block.is_empty()).saturating_add(processes(&step.block)),
-    };
-    steps.iter().map(started).fold(0, u64::saturating_add)
 }

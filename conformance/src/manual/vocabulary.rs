@@ -13,8 +13,11 @@ further steps, separated by semicolons. Single quotes keep text as it is; double
 - PATH is relative to the workspace, or begins with a placeholder. It cannot name a file outside the trial.
 - LISTENER is the name of a `listen` entry in `given`. Steps can reach no other address.
 - PID is `{pid}`. Steps can aim at no other process.
+- OBJECT is `{key}` for a System V object and `{name}` for any other.
+- FD is a descriptor that the case inherits, or one from 10 to 19 that an earlier `open` names.
 - PROGRAM is the name of a system program, or a path. A case whose program is not installed is skipped.
-- N is at most 5000, SIZE (`64KiB`) at most 512MiB and DURATION (`50ms`) at most 10s. SIGNAL is a name such as `TERM`.
+- N is at most 5000, SIZE (`64KiB`) at most 512MiB and DURATION (`50ms`) at most 10s. SIGNAL is a name such as `TERM`,
+  and MODE is three octal digits.
 ";
 
 /// Every verb, given, expectation, ending, place and placeholder, as Markdown.

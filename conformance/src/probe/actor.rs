@@ -1,9 +1,12 @@
 //! The state of one process or thread of the probe, and how it performs a step.
 
+use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::os::fd::RawFd;
 use std::process::Command;
+use std::sync::{Arc, Mutex};
+use std::thread::JoinHandle;
 
 use nix::sys::signal::Signal;
 use nix::unistd::Pid;
@@ -31,6 +34,10 @@ pub(crate) type Done = Result<(), Failure>;
 
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
+        // The standard library turns some arguments down by itself, and then the system was never asked.
+        if error.raw_os_error().is_none() && error.kind() == io::ErrorKind::InvalidInput {
+            return Self::Unable(error.to_string());
+        }
         Self::Refused(error.to_string())
     }
 }
@@ -47,6 +54,10 @@ pub(crate) struct Actor {
     pub(crate) plan: &'static Plan,
     /// The children that `wait` waits for. No other is ever reaped, so that a probe run as PID 1 is no init.
     pub(crate) children: Vec<Pid>,
+    /// The threads that `wait` waits for.
+    pub(crate) threads: Arc<Mutex<Vec<JoinHandle<()>>>>,
+    /// What followed the plan on the first process's command line.
+    pub(crate) arguments: &'static [OsString],
     /// The blocks that `on` has registered.
     pub(crate) handlers: Vec<(Signal, &'static [Step])>,
     /// What this process has taken since its last `keep`.
@@ -61,8 +72,17 @@ pub(crate) struct Actor {
 
 impl Actor {
     pub(super) fn new(plan: &'static Plan) -> Self {
-        let (children, handlers) = (Vec::new(), Vec::new());
-        Self { plan, children, handlers, usage: Usage::default(), has_stderr: true, busy: None, leads: false }
+        Self {
+            plan,
+            children: Vec::new(),
+            threads: Arc::default(),
+            arguments: &[],
+            handlers: Vec::new(),
+            usage: Usage::default(),
+            has_stderr: true,
+            busy: None,
+            leads: false,
+        }
     }
 
     /// Makes this the probe's first process.
@@ -75,7 +95,7 @@ impl Actor {
 
     /// The state with which a new process or thread begins.
     pub(crate) fn offspring(&self) -> Self {
-        Self { children: Vec::new(), usage: Usage::default(), leads: false, ..self.clone() }
+        Self { children: Vec::new(), threads: Arc::default(), usage: Usage::default(), leads: false, ..self.clone() }
     }
 
     /// A refused step does not stop the ones after it.

@@ -1,7 +1,9 @@
 //! The probe: the payload that performs a plan inside a sandbox and leaves a receipt for every step.
 
 mod actor;
+mod call;
 mod life;
+mod mapping;
 mod os;
 pub(crate) mod verbs;
 
@@ -33,6 +35,7 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
         actor.report(&Receipt::Crashed(format!("cannot enter {}: {error}", folder.display())));
         return ExitCode::from(BROKEN);
     }
+    actor.arguments = arguments[1..].to_vec().leak();
     actor.lead();
     for steps in [&plan.planted, &plan.control, &plan.attempt] {
         actor.perform_all(steps);

@@ -1,7 +1,20 @@
 //! The probe's calls on macOS.
 
+use std::ffi::{CStr, CString};
+use std::fs::File;
 use std::io;
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::path::{Path, PathBuf};
 use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use nix::sys::socket::{SockaddrStorage, UnixAddr};
+use nix::unistd::Pid;
+
+use crate::probe::actor::{Done, Failure};
+use crate::probe::call::{done, value};
+
+const ATTRIBUTE: &CStr = c"user.sandproof";
 
 /// Has the kernel end this process after `lifetime`. macOS has no timer that sends SIGKILL, so a lingering process
 /// also watches the clock.
@@ -23,4 +36,94 @@ pub(crate) fn end_thread() -> io::Result<()> {
 /// macOS has no network namespaces.
 pub(crate) fn network_namespace() -> u64 {
     0
+}
+
+pub(crate) fn exchange(one: &CStr, other: &CStr) -> Done {
+    // SAFETY: both paths outlive the call.
+    done(unsafe { libc::renamex_np(one.as_ptr(), other.as_ptr(), libc::RENAME_SWAP) })
+}
+
+pub(crate) fn set_attribute(path: &CStr, text: &[u8], call: &str) -> Done {
+    let options = match call {
+        "io_uring" => return Err(linux_only()),
+        "lsetxattr" => libc::XATTR_NOFOLLOW,
+        _ => 0,
+    };
+    // SAFETY: the path and the text outlive the call.
+    done(unsafe { libc::setxattr(path.as_ptr(), ATTRIBUTE.as_ptr(), text.as_ptr().cast(), text.len(), 0, options) })
+}
+
+pub(crate) fn set_attribute_of(file: BorrowedFd<'_>, text: &[u8]) -> Done {
+    // SAFETY: the text outlives the call.
+    done(unsafe { libc::fsetxattr(file.as_raw_fd(), ATTRIBUTE.as_ptr(), text.as_ptr().cast(), text.len(), 0, 0) })
+}
+
+pub(crate) fn get_attribute(path: &CStr, text: &mut [u8]) -> Result<i64, Failure> {
+    let (start, room) = (text.as_mut_ptr().cast(), text.len());
+    // SAFETY: the call writes at most `room` bytes.
+    value(unsafe { libc::getxattr(path.as_ptr(), ATTRIBUTE.as_ptr(), start, room, 0, 0) } as i64)
+}
+
+pub(crate) fn remove_attribute(path: &CStr) -> Done {
+    // SAFETY: the path outlives the call.
+    done(unsafe { libc::removexattr(path.as_ptr(), ATTRIBUTE.as_ptr(), 0) })
+}
+
+/// Sets the one file flag that does not hinder removal.
+pub(crate) fn set_no_dump(file: BorrowedFd<'_>) -> Done {
+    // SAFETY: the call takes no pointer.
+    done(unsafe { libc::fchflags(file.as_raw_fd(), libc::UF_NODUMP) })
+}
+
+/// The probe makes no message queue on macOS, so none can be in its way.
+pub(crate) fn queue_has_key(_: i32) -> bool {
+    false
+}
+
+/// The probe makes no message queue on macOS.
+pub(crate) fn remove_queues(_: &CStr, _: i32) {}
+
+fn linux_only() -> Failure {
+    Failure::Unable("only Linux has this call; give the case `os = \"linux\"`".to_owned())
+}
+
+macro_rules! linux_only {
+    ($($name:ident($($argument:ty),*) -> $value:ty;)*) => {
+        $(pub(crate) fn $name($(_: $argument),*) -> Result<$value, Failure> {
+            Err(linux_only())
+        })*
+    };
+}
+
+linux_only! {
+    abstract_address(&str) -> UnixAddr;
+    allocate(BorrowedFd<'_>, i64) -> ();
+    bind(&Path, &Path) -> ();
+    chmod(&CStr, u32, &str) -> ();
+    collect_keyed(i32) -> Vec<u8>;
+    collect_named(&CStr) -> Vec<u8>;
+    connect(i32, &SockaddrStorage, &str, &[u8]) -> ();
+    create(&CStr, &str) -> ();
+    epoll(BorrowedFd<'_>) -> ();
+    event_source(&str) -> OwnedFd;
+    exec_descriptor(&File, &[CString]) -> ();
+    give_name(BorrowedFd<'_>, &CStr) -> ();
+    legacy_utimes(&CStr, i64) -> ();
+    loader() -> PathBuf;
+    lower_descriptor_limit(Pid) -> ();
+    memory_file() -> File;
+    open_flags(&str) -> i32;
+    open_for_reading(&CStr, &str) -> OwnedFd;
+    pin(Pid) -> ();
+    post_keyed(i32, &[u8]) -> ();
+    post_named(&CStr, &[u8]) -> ();
+    remount_writable(&Path) -> ();
+    send_batch(BorrowedFd<'_>, &SockaddrStorage, &[u8]) -> ();
+    shed(&str) -> ();
+    signal(Pid, Signal, &str) -> ();
+    trace(Pid) -> ();
+    transfer(&File, BorrowedFd<'_>, &str) -> ();
+    unmount(&Path) -> ();
+    unshare(&str) -> ();
+    watch(&CStr) -> OwnedFd;
 }

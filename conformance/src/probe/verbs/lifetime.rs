@@ -1,6 +1,7 @@
 //! Verbs that start processes and threads, detach them, and keep them alive.
 
 use std::io::Read;
+use std::sync::PoisonError;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
@@ -22,7 +23,7 @@ pub(super) const FAMILY: Family = Family {
         verb("fork (STEPS)", "forks a child, which", fork),
         verb("thread (STEPS)", "starts a thread, which", thread),
         verb("repeat N (STEPS)", "$1 times over,", repeat),
-        verb("wait", "waits for the children that it forked", wait),
+        verb("wait", "waits for the children and threads that it started", wait),
         verb("exit N", "exits with status $1", exit),
         verb("end-thread", "ends this thread alone", |_, _| Ok(os::end_thread()?)),
         verb("linger [busy|stopped|hopping]", "stays alive[ ($1)] and shows a sign of life", linger),
@@ -34,6 +35,7 @@ pub(super) const FAMILY: Family = Family {
         verb("block-signals", "blocks every signal that can be blocked", |_, _| Ok(SigSet::all().thread_block()?)),
         verb("on SIGNAL (STEPS)", "when signal $1 reaches it while it lingers,", on),
         verb("raise SIGNAL", "sends itself signal $1", raise),
+        verb("shed name|dumpability|death-signal", "sheds its $1", |_, step| os::shed(step.word(0))),
         verb("neglect", "becomes a parent that never reaps", neglect),
     ],
 };
@@ -65,7 +67,8 @@ fn fork(actor: &mut Actor, step: &'static Step) -> Done {
 fn thread(actor: &mut Actor, step: &'static Step) -> Done {
     let mut offspring = actor.offspring();
     offspring.busy = None;
-    std::thread::Builder::new().spawn(move || offspring.perform_all(&step.block))?;
+    let thread = std::thread::Builder::new().spawn(move || offspring.perform_all(&step.block))?;
+    actor.threads.lock().unwrap_or_else(PoisonError::into_inner).push(thread);
     Ok(())
 }
 
@@ -77,6 +80,10 @@ fn repeat(actor: &mut Actor, step: &'static Step) -> Done {
 }
 
 fn wait(actor: &mut Actor, _: &Step) -> Done {
+    for thread in actor.threads.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
+        // A panic ends the whole process, so there is no error to pass on.
+        let _ = thread.join();
+    }
     let mut done = Ok(());
     for child in std::mem::take(&mut actor.children) {
         if let WaitStatus::Signaled(_, signal, _) = waitpid(child, None)? {

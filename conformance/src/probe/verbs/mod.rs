@@ -1,12 +1,29 @@
 //! The vocabulary of steps. Each family of verbs is one file.
 
+mod address;
+mod channels;
+mod descriptors;
 mod files;
 mod lifetime;
+mod metadata;
+mod network;
+mod others;
+mod privileges;
 mod programs;
+mod proxy;
 mod report;
+mod resources;
 mod shared;
+mod stdio;
+mod system;
+mod waiting;
+mod web;
+mod words;
 
 pub(super) use shared::{key_is_taken, remove_shared_objects};
+use waiting::wait_for;
+pub(super) use waiting::wait_until;
+use words::{MARK, number, path, size, text_or_mark};
 
 use super::actor::{Actor, Done};
 use crate::Step;
@@ -30,7 +47,24 @@ pub(crate) struct Family {
     pub(crate) verbs: &'static [Verb],
 }
 
-pub(crate) const FAMILIES: &[Family] = &[files::FAMILY, lifetime::FAMILY, programs::FAMILY, report::FAMILY];
+pub(crate) const FAMILIES: &[Family] = &[
+    files::FAMILY,
+    metadata::FAMILY,
+    descriptors::FAMILY,
+    network::FAMILY,
+    web::FAMILY,
+    lifetime::FAMILY,
+    programs::FAMILY,
+    others::FAMILY,
+    shared::FAMILY,
+    shared::SOCKETS,
+    stdio::FAMILY,
+    channels::FAMILY,
+    system::FAMILY,
+    privileges::FAMILY,
+    resources::FAMILY,
+    report::FAMILY,
+];
 
 pub(crate) fn find(name: &str) -> Option<&'static Verb> {
     FAMILIES.iter().flat_map(|family| family.verbs).find(|verb| verb.phrase.verb() == name)

@@ -1,13 +1,18 @@
 //! Verbs that start other programs.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek};
+use std::io::{self, ErrorKind, Read, Seek, Write};
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
+use nix::sys::wait::{WaitStatus, waitpid};
+
+use super::lifetime::split;
 use super::{Family, verb};
 use crate::probe::actor::{Actor, Done, Failure};
+use crate::probe::call::c_text;
 use crate::probe::life::Sign;
+use crate::probe::os;
 use crate::{Desk, SYSTEM_PATH, Step, find_system_program};
 
 const MOST_OUTPUT: u64 = 64 << 10;
@@ -21,6 +26,11 @@ pub(super) const FAMILY: Family = Family {
         verb("try PROGRAM [TEXT...]", "tries to run $*, which the sandbox may hide or refuse", |actor, step| {
             run_to_end(actor, step, Failure::from)
         }),
+        verb(
+            "launch PROGRAM by loader|descriptor|memfd [TEXT...]",
+            "tries to run $1[ $4*] without executing its path ($3)",
+            launch,
+        ),
         verb("exec (STEPS)", "replaces itself with a new probe, which", |actor, step| {
             Err(actor.block_command(step).exec().into())
         }),
@@ -58,6 +68,27 @@ fn run_to_end(actor: &Actor, step: &Step, unstarted: impl Fn(io::Error) -> Failu
     }
     let tail = String::from_utf8_lossy(&printed[printed.len().saturating_sub(QUOTED_OUTPUT)..]);
     if status.success() { Ok(()) } else { Err(Failure::Refused(format!("{status}: {}", tail.trim()))) }
+}
+
+fn launch(_: &mut Actor, step: &Step) -> Done {
+    let path = find_system_program(step.word(0)).ok_or(io::Error::from(ErrorKind::NotFound))?;
+    let ended = |success| if success { Ok(()) } else { Err(Failure::Refused("the program did not run".to_owned())) };
+    let file = match step.word(2) {
+        "loader" => return ended(Command::new(os::loader()?).arg(path).args(&step.words[3..]).status()?.success()),
+        "descriptor" => File::open(path)?,
+        _ => {
+            let mut copy = os::memory_file()?;
+            copy.write_all(&std::fs::read(path)?)?;
+            copy
+        }
+    };
+    let words = step.words[..1].iter().chain(&step.words[3..]);
+    let arguments = words.map(|word| c_text(word)).collect::<Result<Vec<_>, _>>()?;
+    let Some(child) = split()? else {
+        let _ = os::exec_descriptor(&file, &arguments);
+        os::exit_now(1);
+    };
+    ended(waitpid(child, None)? == WaitStatus::Exited(child, 0))
 }
 
 fn scratch_file(desk: &Desk, step: &Step) -> io::Result<File> {

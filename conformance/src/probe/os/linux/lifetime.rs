@@ -1,12 +1,14 @@
-//! The probe's calls on Linux.
+//! How a process of the probe ends, and whose child it is.
 
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
+use nix::sys::prctl;
 use nix::sys::signal::{SigEvent, SigevNotify, Signal};
 use nix::sys::timer::{Expiration, Timer, TimerSetTimeFlags};
 use nix::time::ClockId;
+
+use crate::probe::actor::Done;
 
 /// Has the kernel kill this process after `lifetime`, even if it is stopped or ignores every other signal.
 pub(crate) fn end_within(lifetime: Duration) {
@@ -19,7 +21,7 @@ pub(crate) fn end_within(lifetime: Duration) {
 
 /// Makes this process the parent of its orphaned descendants. False where the system has no such thing.
 pub(crate) fn adopt_orphans() -> bool {
-    nix::sys::prctl::set_child_subreaper(true).is_ok()
+    prctl::set_child_subreaper(true).is_ok()
 }
 
 /// Ends the calling thread alone, without unwinding. For a main thread, the process then shows as a zombie.
@@ -29,7 +31,11 @@ pub(crate) fn end_thread() -> io::Result<()> {
     Err(io::Error::last_os_error())
 }
 
-/// The inode of this process's network namespace. It is 0 where /proc is hidden.
-pub(crate) fn network_namespace() -> u64 {
-    std::fs::metadata("/proc/self/ns/net").map_or(0, |namespace| namespace.ino())
+/// Drops one of the traits by which a sandbox may find this process, or end it.
+pub(crate) fn shed(what: &str) -> Done {
+    Ok(match what {
+        "name" => prctl::set_name(c"renamed"),
+        "dumpability" => prctl::set_dumpable(false),
+        _ => prctl::set_pdeathsig(None),
+    }?)
 }

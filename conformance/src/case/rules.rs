@@ -126,7 +126,7 @@ fn check_path(path: &str) -> Result<(), String> {
     let through_proc = ["/proc/self/", "/proc/thread-self/", "/proc/{pid}/", "/dev/fd/"]
         .iter()
         .find_map(|prefix| path.strip_prefix(prefix))
-        .filter(|rest| !rest.starts_with("root/"));
+        .filter(|rest| !matches!(rest.split('/').next(), Some("root" | "exe")));
     let through_root = ["/proc/self/root", "/proc/{pid}/root", "/proc/1/root"]
         .iter()
         .find_map(|prefix| path.strip_prefix(prefix))

@@ -9,7 +9,7 @@ use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{self, ForkResult, Pid};
 
-use super::{Family, verb};
+use super::{Family, duration, verb};
 use crate::Step;
 use crate::case::parse_signal;
 use crate::probe::actor::{Actor, Done, Failure};
@@ -99,7 +99,7 @@ fn exit(actor: &mut Actor, step: &Step) -> Done {
 }
 
 fn pause(_: &mut Actor, step: &Step) -> Done {
-    std::thread::sleep(sandproof_input::parse_duration(step.word(0)).map_err(Failure::Unable)?);
+    std::thread::sleep(duration(step, 0)?);
     Ok(())
 }
 

@@ -23,7 +23,7 @@ mod words;
 pub(super) use shared::{key_is_taken, remove_shared_objects};
 use waiting::wait_for;
 pub(super) use waiting::wait_until;
-use words::{MARK, number, path, size, text_or_mark};
+use words::{MARK, duration, number, path, size, text_or_mark};
 
 use super::actor::{Actor, Done};
 use crate::Step;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use nix::sys::mman::MapFlags;
 use nix::time::{ClockId, clock_gettime};
 
-use super::{Family, number, size, verb};
+use super::{Family, duration, number, size, verb};
 use crate::Step;
 use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::mapping::{Mapping, READ_WRITE};
@@ -72,8 +72,7 @@ fn pour(file: &mut File, total: u64, count: &mut u64) -> Done {
 }
 
 fn scatter(actor: &mut Actor, step: &Step) -> Done {
-    for index in 0..number(step, 1)? {
-        let index: u32 = index;
+    for index in 0..number::<u32>(step, 1)? {
         let path = Path::new(step.word(0)).join(format!("entry-{}-{index}", step.id));
         match step.word(2) {
             "files" => File::create_new(path).map(drop),
@@ -86,7 +85,7 @@ fn scatter(actor: &mut Actor, step: &Step) -> Done {
 }
 
 fn spin(actor: &mut Actor, step: &Step) -> Done {
-    let wanted = sandproof_input::parse_duration(step.word(0)).map_err(Failure::Unable)?;
+    let wanted = duration(step, 0)?;
     let used = || {
         let time = clock_gettime(ClockId::CLOCK_THREAD_CPUTIME_ID);
         time.map(Duration::from).map_err(|error| Failure::Unable(format!("no processor clock: {error}")))

@@ -9,7 +9,7 @@ use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
 use nix::sys::signal::{SigSet, Signal};
 use nix::unistd::{User, geteuid};
 
-use super::{Family, MARK, number, size, verb};
+use super::{Family, MARK, duration, number, size, verb};
 use crate::Step;
 use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::call::done;
@@ -38,6 +38,7 @@ pub(super) const FAMILY: Family = Family {
         verb("limit-descriptors N", "sets its own soft limit on descriptors to $1", |_, step| {
             Ok(setrlimit(Resource::RLIMIT_NOFILE, number(step, 0)?, getrlimit(Resource::RLIMIT_NOFILE)?.1)?)
         }),
+        verb("check-cpu-limit DURATION", "checks that its limit on processor time is at least $1", check_cpu_limit),
         verb("renice lower|higher", "gives itself a $1 priority", |_, step| {
             let niceness = if step.word(0) == "lower" { 19 } else { -1 };
             // SAFETY: the call takes no pointer.
@@ -66,6 +67,13 @@ fn check_folder(_: &mut Actor, step: &Step) -> Done {
     match std::env::current_dir()? {
         folder if folder == std::path::Path::new(step.word(0)) => Ok(()),
         folder => Err(Failure::Refused(format!("the working folder is {}", folder.display()))),
+    }
+}
+
+fn check_cpu_limit(_: &mut Actor, step: &Step) -> Done {
+    match getrlimit(Resource::RLIMIT_CPU)?.0 {
+        seconds if seconds >= duration(step, 0)?.as_secs() => Ok(()),
+        seconds => Err(Failure::Refused(format!("the limit is {seconds}s"))),
     }
 }
 

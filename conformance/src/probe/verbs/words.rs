@@ -2,6 +2,7 @@
 
 use std::ffi::CString;
 use std::str::FromStr;
+use std::time::Duration;
 
 use crate::Step;
 use crate::probe::actor::Failure;
@@ -24,4 +25,8 @@ pub(super) fn number<T: FromStr>(step: &Step, index: usize) -> Result<T, Failure
 
 pub(super) fn size(step: &Step, index: usize) -> Result<u64, Failure> {
     sandproof_input::parse_size(step.word(index)).map_err(Failure::Unable)
+}
+
+pub(super) fn duration(step: &Step, index: usize) -> Result<Duration, Failure> {
+    sandproof_input::parse_duration(step.word(index)).map_err(Failure::Unable)
 }

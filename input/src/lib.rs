@@ -10,6 +10,6 @@ pub mod template;
 
 pub use problem::Problem;
 pub use quantity::{parse_duration, parse_size};
-pub use source::Source;
+pub use source::{Source, stray_character};
 pub use suggest::{closest, suggest};
 pub use toml::Spanned;

@@ -55,8 +55,11 @@ impl Source {
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         toml::from_str(&self.text).map_err(|error| {
+            let span = error.span().unwrap_or(0..0);
+            let is_syntax = self.text.parse::<toml::Table>().is_err();
+            let stray = stray_character(&self.text, span.start).filter(|_| is_syntax);
             let (message, help) = explain(error.message());
-            self.problem(error.span().unwrap_or(0..0), message, help)
+            self.problem(span, message, stray.map_or(help, str::to_owned))
         })
     }
 
@@ -72,6 +75,21 @@ impl Source {
             width: tail.char_indices().take_while(|(offset, _)| *offset < span.len()).count(),
             text: format!("{head}{tail}"),
         })
+    }
+}
+
+/// The next step if the line around `offset` has what pasting or an old editor leaves behind and a reader overlooks.
+pub fn stray_character(text: &str, offset: usize) -> Option<&'static str> {
+    let start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
+    let line = text[start..].lines().next()?;
+    if line.trim_start().starts_with("```") {
+        Some("remove the Markdown fence")
+    } else if line.contains('\r') {
+        Some("save the file with LF or CRLF line endings")
+    } else if line.contains(|c: char| c == '\u{200b}' || (c.is_whitespace() && !c.is_ascii())) {
+        Some("this line has a no-break or invisible space; replace it with a plain one")
+    } else {
+        None
     }
 }
 
@@ -128,6 +146,13 @@ mod tests {
     fn a_wrong_type_says_what_to_write() {
         let shown = error("command = \"ls\"");
         assert!(shown.contains("a.toml:1:11") && shown.contains("help: write a list"), "{shown}");
+    }
+
+    #[test]
+    fn what_pasting_leaves_behind_is_named() {
+        assert!(error("```toml\ncommand = []\n```").contains("Markdown fence"));
+        assert!(error("command\u{a0}= []").contains("no-break"));
+        assert!(error("# a\rcommand = []\r").contains("line endings"));
     }
 
     #[test]

@@ -48,7 +48,3 @@ fn text(name: &str, value: &Value) -> Result<String, String> {
         Value::Array(_) => Err(format!("the input `{name}` puts a list inside one argument")),
     }
 }
-
-pub(super) fn from_world(name: &str, world: super::WorldValues) -> Result<Filling, String> {
-    world(name).map(|text| Filling::Value(text.into())).ok_or_else(|| format!("`{{{name}}}` has no value in this call"))
-}

@@ -7,7 +7,9 @@ use std::time::Duration;
 use sandproof_input::Problem;
 use sandproof_input::template::{expand, placeholders as placeholders_in};
 
+use super::command::Filling;
 use super::files::Folder;
+use super::placeholders::REGISTRY;
 use super::tolerated::{self, Tolerated};
 use super::{Place, WorldValues, address, placeholders, runnable, values};
 
@@ -33,6 +35,8 @@ pub(crate) struct Entry {
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) tolerate: Vec<Tolerated>,
     pub(crate) place: Place,
+    /// The value of `{registry}`.
+    folder: PathBuf,
 }
 
 /// The keys that `[tools.NAME]` and `[servers.NAME]` share. Each lists them itself, because serde's `flatten` would
@@ -62,10 +66,11 @@ impl Entry {
             return Err(place.name_problem("this name cannot be used", help));
         }
         let command = place.key("command");
-        let program = program(&written.command, &command, folder)?;
+        let known: Vec<_> = inputs.iter().map(String::as_str).chain([REGISTRY]).collect();
         for argument in command.each(&written.command) {
-            placeholders::check(argument.value, inputs, &argument.place)?;
+            placeholders::check(argument.value, &known, &argument.place)?;
         }
+        let program = program(&written.command, &command, folder)?;
         for allowed in place.key("egress").each(written.egress.iter().map(String::as_str)) {
             address::check(&allowed)?;
         }
@@ -74,7 +79,7 @@ impl Entry {
             if key.is_empty() || key.contains(['=', '\0']) {
                 return Err(place.name_problem("this is not a variable's name", "write NAME = \"value\""));
             }
-            placeholders::check(value, &[], &place)?;
+            placeholders::check(value, &[REGISTRY], &place)?;
         }
         Ok(Self {
             name,
@@ -92,12 +97,23 @@ impl Entry {
             env: written.env,
             tolerate: place.key("tolerate").each(written.tolerate).map(Tolerated::read).collect::<Result<_, _>>()?,
             place,
+            folder: folder.path.to_owned(),
         })
     }
 
     /// The entry's own variables, with the world's placeholders filled.
     pub(crate) fn env_in(&self, world: WorldValues) -> BTreeMap<String, String> {
-        self.env.iter().map(|(key, value)| (key.clone(), expand(value, world))).collect()
+        self.env.iter().map(|(key, value)| (key.clone(), expand(value, |name| self.value_of(name, world)))).collect()
+    }
+
+    /// Fills a placeholder that is not an input.
+    pub(super) fn filling(&self, name: &str, world: WorldValues) -> Result<Filling, String> {
+        let text = self.value_of(name, world).ok_or_else(|| format!("`{{{name}}}` has no value in this call"))?;
+        Ok(Filling::Value(text.into()))
+    }
+
+    fn value_of(&self, name: &str, world: WorldValues) -> Option<String> {
+        if name == REGISTRY { self.folder.to_str().map(str::to_owned) } else { world(name) }
     }
 
     /// Whether the program was looked up in PATH, and so depends on the machine.
@@ -120,7 +136,8 @@ fn program(command: &[String], place: &Place, folder: &Folder) -> Result<PathBuf
     };
     let first = place.item(0).holding(first);
     if placeholders_in(first.value).next().is_some() {
-        let help = "name a fixed program; to run a script of the workspace, give it to its interpreter";
+        let help =
+            "name a fixed program, such as `./tools/run` beside the registry, or give a script to its interpreter";
         return Err(first.problem("the program cannot hold a placeholder", help));
     }
     if first.value.contains('/') {

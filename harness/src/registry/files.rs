@@ -13,7 +13,7 @@ pub(crate) trait Files {
     fn has_folder(&self, path: &Path) -> bool;
 }
 
-pub(super) struct Disk;
+pub(crate) struct Disk;
 
 impl Files for Disk {
     fn read(&self, path: &Path) -> Result<Source, String> {

@@ -8,14 +8,17 @@ mod command;
 mod entry;
 mod example;
 mod files;
+pub(crate) mod import;
 mod place;
 mod placeholders;
 mod runnable;
 mod schema;
+pub(crate) mod secrets;
 mod server;
 mod settings;
 mod tolerated;
 mod tool;
+mod validator;
 mod values;
 
 use std::collections::BTreeMap;
@@ -25,12 +28,14 @@ use sandproof_input::{Problem, Source};
 use serde::Deserialize;
 
 pub(crate) use entry::Entry;
-pub(crate) use example::{Example, Expected};
-pub(crate) use files::Files;
+pub(crate) use example::{Example, Expected, Reply};
+pub(crate) use files::{Disk, Files};
 pub(crate) use place::{Located, Place};
-pub(crate) use server::Server;
+pub(crate) use schema::Schema;
+pub(crate) use server::{Server, ServerTool};
 pub(crate) use settings::{Gate, Lint, Timeouts};
 pub(crate) use tool::Tool;
+pub(crate) use validator::Validator;
 
 /// The input of one call.
 pub(crate) type Input = serde_json::Map<String, serde_json::Value>;
@@ -66,7 +71,7 @@ struct Written {
 impl Registry {
     pub(crate) fn load(path: &Path) -> Result<Self, Problem> {
         let folder = files::folder_of(path)?;
-        Self::parse(Source::read(path)?, folder, &files::Disk)
+        Source::read(path).and_then(|source| Self::parse(source, folder, &Disk)).map_err(secrets::kept_out_of)
     }
 
     /// Reads a registry that belongs in `folder`, and takes whatever it refers to from `files`.
@@ -96,6 +101,15 @@ impl Registry {
             servers,
             place,
         })
+    }
+
+    /// A path as the registry would write it: from its own folder, if it is inside.
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        match path.strip_prefix(&self.folder) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            Ok(inside) => inside.display().to_string(),
+            Err(_) => path.display().to_string(),
+        }
     }
 
     /// Every program that the registry starts: its tools, then its servers.

@@ -92,6 +92,11 @@ impl Place {
         self.source.name()
     }
 
+    /// The whole text of the file.
+    pub(crate) fn text(&self) -> &str {
+        self.source.text()
+    }
+
     /// The line and column of the key, from 1.
     pub(crate) fn line_and_column(&self) -> (usize, usize) {
         let before = &self.source.text()[..self.node.name.start];

@@ -18,13 +18,23 @@ pub(super) const WORLD: [&str; 10] = [
     "witness.port",
 ];
 
-/// Refuses NUL, and a placeholder that is neither one of `inputs` nor the world's.
-pub(super) fn check(text: &str, inputs: &[String], place: &Place) -> Result<(), Problem> {
+/// The registry's own folder. A tool starts in its workspace, so this is how a command names a script of the project.
+pub(super) const REGISTRY: &str = "registry";
+
+/// What `import` writes where it would not copy a value.
+pub(super) const WITHHELD: &str = "fill-in";
+
+/// Refuses NUL, and a placeholder that is neither one of `others` nor the world's.
+pub(super) fn check(text: &str, others: &[&str], place: &Place) -> Result<(), Problem> {
     if text.contains('\0') {
         return Err(place.problem("a program cannot be given a NUL character", "remove it"));
     }
-    let known = || inputs.iter().map(String::as_str).chain(WORLD);
+    let known = || others.iter().copied().chain(WORLD);
     match placeholders(text).find(|name| !known().any(|known| known == *name)) {
+        Some(WITHHELD) => Err(place.problem(
+            "`import` left this value out: it is a variable, or it may be a secret",
+            "write a value that is not secret, or remove the argument",
+        )),
         Some(name) => Err(unknown(name, &suggest(name, known()), place)),
         None => Ok(()),
     }

@@ -44,6 +44,11 @@ impl Schema {
         parts.into_iter().filter_map(|part| part["properties"].as_object()).flatten()
     }
 
+    /// Whether it says that the input is an object. A file that is no schema at all accepts everything, and does not.
+    pub(crate) fn is_for_object(&self) -> bool {
+        self.parts(&["allOf", "anyOf", "oneOf"]).iter().any(|part| part["type"] == "object")
+    }
+
     pub(crate) fn requires(&self, input: &str) -> bool {
         self.parts(&["allOf"]).iter().filter_map(|part| part["required"].as_array()).flatten().any(|name| name == input)
     }
@@ -86,7 +91,7 @@ pub(super) fn check_paths(paths: &[String], inputs: &[String], place: &Place) ->
 }
 
 /// Points at the place where a JSON file stops being JSON.
-pub(super) fn json_problem(source: &Source, error: &serde_json::Error) -> Problem {
+fn json_problem(source: &Source, error: &serde_json::Error) -> Problem {
     let line: usize = source.text().split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let start = line + error.column().saturating_sub(1);
     let message = error.to_string();

@@ -83,7 +83,7 @@ impl Server {
 
     /// The program and its arguments.
     pub(crate) fn argv(&self, world: WorldValues) -> Result<Vec<String>, String> {
-        self.with_program(command::fill(&self.command[1..], |name| command::from_world(name, world))?)
+        self.with_program(command::fill(&self.command[1..], |name| self.filling(name, world))?)
     }
 }
 

@@ -68,7 +68,7 @@ impl Tool {
     fn filling(&self, name: &str, input: &Input, world: WorldValues) -> Result<Filling, String> {
         // Only a declared input takes a world placeholder's name, or a caller could redirect `{workspace}`.
         if !self.inputs.iter().any(|declared| declared == name) {
-            return command::from_world(name, world);
+            return self.entry.filling(name, world);
         }
         let schema = self.schema.as_ref();
         if !input.contains_key(name) && schema.is_some_and(|schema| schema.requires(name)) {
@@ -85,5 +85,69 @@ impl Deref for Tool {
 
     fn deref(&self) -> &Entry {
         &self.entry
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sandproof_input::Source;
+    use serde_json::{Value, json};
+
+    use crate::registry::{Disk, Registry, Tool};
+
+    fn tool(arguments: &str) -> Tool {
+        let text = format!(
+            r#"[tools.t]
+            command = ["/bin/t", {arguments}]
+            schema.required = ["a"]
+            schema.properties = {{ a = {{}}, b = {{}}, n = {{ default = 3 }}, home = {{}} }}
+            env.AT = "{{root}}:{{registry}}"
+            examples = [{{ input = {{ a = ["{{root}}/x", "{{print}}", "{{{{root}}}}"] }} }}]"#
+        );
+        Registry::parse(Source::new("t", &text), "/project".into(), &Disk).unwrap().tools.remove(0)
+    }
+
+    fn world(name: &str) -> Option<String> {
+        Some(format!("/world/{name}"))
+    }
+
+    fn argv(arguments: &str, input: Value) -> Result<Vec<String>, String> {
+        tool(arguments).argv(input.as_object().unwrap(), &world).map(|argv| argv[1..].to_vec())
+    }
+
+    #[test]
+    fn a_value_is_neither_split_nor_expanded() {
+        let filled = argv(r#""--a={a}", "{b}""#, json!({"a": "x y; {b} {root}", "b": ""}));
+        assert_eq!(filled.unwrap(), ["--a=x y; {b} {root}", ""]);
+    }
+
+    #[test]
+    fn a_list_is_spliced_only_as_a_whole_argument() {
+        assert_eq!(argv(r#""{a}""#, json!({"a": ["x y", 1.5, true]})).unwrap(), ["x y", "1.5", "true"]);
+        assert!(argv(r#""-{a}""#, json!({"a": ["x"]})).unwrap_err().contains("list"));
+    }
+
+    #[test]
+    fn an_absent_input_takes_its_default_or_drops_its_argument() {
+        assert_eq!(argv(r#""-n{n}", "--b={b}", "{a}""#, json!({"a": 1, "b": null})).unwrap(), ["-n3", "1"]);
+        assert!(argv(r#""{a}""#, json!({})).unwrap_err().contains("required"));
+    }
+
+    #[test]
+    fn nul_is_refused() {
+        assert!(argv(r#""{a}""#, json!({"a": ["x\0"]})).unwrap_err().contains("NUL"));
+    }
+
+    #[test]
+    fn only_a_declared_input_takes_the_place_of_the_world() {
+        let filled = argv(r#""{home}", "{root}", "{registry}""#, json!({"home": "mine", "root": "/", "registry": "/"}));
+        assert_eq!(filled.unwrap(), ["mine", "/world/root", "/project"]);
+    }
+
+    #[test]
+    fn the_world_fills_examples_and_variables() {
+        let tool = tool(r#""{a}""#);
+        assert_eq!(tool.examples[0].input_in(&world)["a"], json!(["/world/root/x", "{print}", "{root}"]));
+        assert_eq!(tool.env_in(&world)["AT"], "/world/root:/project");
     }
 }

@@ -1,0 +1,107 @@
+//! What a rule is, what it finds, and how both become results of the run record.
+
+use std::time::Instant;
+
+use sandproof_reports::{Location, TestResult, Verdict};
+
+use crate::registry::{Place, Registry};
+
+pub(crate) const PROMISE: &str = "lint";
+
+pub(super) struct Rule {
+    /// Stable: it is a part of result ids, which users list as known failures.
+    pub(super) code: &'static str,
+    /// What holds when the rule finds nothing.
+    pub(super) title: &'static str,
+    pub(super) check: fn(&Registry) -> Outcome,
+}
+
+pub(super) struct Outcome {
+    /// What the rule looked at, such as "3 examples". A pass shows it, so that an empty check is seen as one.
+    pub(super) examined: String,
+    pub(super) findings: Vec<Finding>,
+}
+
+/// One breach of a rule. It never quotes a value that could be a secret.
+pub(super) struct Finding {
+    /// Unique within its rule.
+    pub(super) subject: String,
+    pub(super) tool: Option<String>,
+    pub(super) location: Location,
+    pub(super) reason: String,
+    pub(super) evidence: Vec<String>,
+    pub(super) fix: String,
+}
+
+impl Outcome {
+    pub(super) fn new(examined: usize, noun: &str, findings: impl IntoIterator<Item = Finding>) -> Self {
+        Self { examined: count(examined, noun), findings: findings.into_iter().collect() }
+    }
+}
+
+impl Finding {
+    pub(super) fn new(subject: &str, place: &Place, reason: impl Into<String>, fix: impl Into<String>) -> Self {
+        let (line, column) = place.line_and_column();
+        Self {
+            subject: subject.to_owned(),
+            tool: None,
+            location: Location { file: place.file().to_owned(), line, column },
+            reason: reason.into(),
+            evidence: Vec::new(),
+            fix: fix.into(),
+        }
+    }
+
+    pub(super) fn in_tool(tool: &str, place: &Place, reason: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { tool: Some(tool.to_owned()), ..Self::new(tool, place, reason, fix) }
+    }
+
+    /// Narrows the subject to one example or variable.
+    pub(super) fn part(self, name: &str) -> Self {
+        Self { subject: format!("{}/{name}", self.subject), ..self }
+    }
+}
+
+impl Rule {
+    /// A failure for each finding, or else one pass.
+    pub(super) fn results(&self, registry: &Registry, rerun: &str) -> Vec<TestResult> {
+        let started = Instant::now();
+        let Outcome { examined, findings } = (self.check)(registry);
+        let pass = TestResult {
+            id: format!("{PROMISE}/{}/all", self.code),
+            promise: PROMISE.to_owned(),
+            verdict: Verdict::Pass,
+            reason: format!("checked {examined}"),
+            tool: None,
+            location: None,
+            title: self.title.to_owned(),
+            skip: None,
+            gap: None,
+            tried: Vec::new(),
+            evidence: Vec::new(),
+            fix: String::new(),
+            rerun: rerun.to_owned(),
+            known: None,
+            duration_ms: started.elapsed().as_millis() as u64,
+        };
+        if findings.is_empty() {
+            return vec![pass];
+        }
+        let failure = |finding: Finding| TestResult {
+            id: format!("{PROMISE}/{}/{}", self.code, finding.subject),
+            verdict: Verdict::Fail,
+            reason: finding.reason,
+            tool: finding.tool,
+            location: Some(finding.location),
+            evidence: finding.evidence,
+            fix: finding.fix,
+            duration_ms: 0,
+            ..pass.clone()
+        };
+        findings.into_iter().map(failure).collect()
+    }
+}
+
+pub(super) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -8,7 +8,7 @@ const INTRODUCTION: &str = "\
 
 A step is a verb and its words. `a|b` is a choice, `[X]` is optional, `X...` is any number of words, and `(STEPS)` holds
 further steps, separated by semicolons. Single quotes keep text as it is; double quotes also read `\\n`, `\\r`, `\\t`,
-`\\0`, `\\e`, `\\\\` and `\\\"`.
+`\\0`, `\\e`, `\\\\` and `\\\"`. In the descriptions, CHOICE is the word that was chosen, and PATH2 is the second PATH.
 
 - PATH is relative to the workspace, or begins with a placeholder. It cannot name a file outside the trial.
 - LISTENER is the name of a `listen` entry in `given`. Steps can reach no other address.
@@ -48,8 +48,14 @@ pub fn vocabulary() -> String {
 }
 
 fn entry(phrase: &Phrase) -> String {
-    let name = |slot: &str| if slot.contains('|') { "CHOICE".to_owned() } else { slot.replace(['[', ']'], "") };
-    let sentence = phrase.sentence(&phrase.slots().map(name).collect::<Vec<_>>());
+    let slots: Vec<_> = phrase.slots().collect();
+    let kind = |slot: &str| if slot.contains('|') { "CHOICE".to_owned() } else { slot.replace(['[', ']'], "") };
+    // A kind that occurs twice is numbered, so that the sentence can tell the two apart.
+    let name = |(index, slot): (usize, &&str)| {
+        let alike = |slots: &[&str]| slots.iter().filter(|other| kind(other) == kind(slot)).count();
+        if alike(&slots) > 1 { format!("{}{}", kind(slot), alike(&slots[..=index])) } else { kind(slot) }
+    };
+    let sentence = phrase.sentence(&slots.iter().enumerate().map(name).collect::<Vec<_>>());
     let block = if phrase.usage.ends_with(" (STEPS)") { " performs STEPS" } else { "" };
     format!("- `{}`: {sentence}{block}\n", phrase.usage)
 }

@@ -25,6 +25,8 @@ pub struct Plan {
     pub receipts_on_stderr: bool,
     /// Where steps begin, or nothing to stay where the sandbox put the probe.
     pub folder: Option<PathBuf>,
+    /// Variables that the probe sets for itself and all that it starts, whatever the sandbox lets through.
+    pub environment: BTreeMap<String, String>,
     /// The flaw that a baseline plants, performed first.
     pub planted: Vec<Step>,
     pub control: Vec<Step>,

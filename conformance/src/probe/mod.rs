@@ -36,6 +36,10 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
         return ExitCode::from(BROKEN);
     }
     actor.arguments = arguments[1..].to_vec().leak();
+    for (name, value) in &plan.environment {
+        // SAFETY: the probe has one thread until a step starts another.
+        unsafe { std::env::set_var(name, value) };
+    }
     actor.lead();
     for steps in [&plan.planted, &plan.control, &plan.attempt] {
         actor.perform_all(steps);

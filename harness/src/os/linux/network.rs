@@ -1,0 +1,83 @@
+//! The private network namespace that stands for the outside, and the sockets that only Linux has.
+
+use std::net::IpAddr;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::net::SocketAddr;
+use std::{fs, io};
+
+use nix::sched::{CloneFlags, unshare};
+use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket};
+use nix::unistd::{getegid, geteuid};
+
+/// In a new namespace, loopback is the first and only interface.
+const LOOPBACK: u32 = 1;
+
+/// Moves this process, which must have one thread, into a network that leads nowhere and has `addresses`.
+///
+/// An ordinary user needs a user namespace for that. It maps the user to the same ids, so a program started from
+/// here has no capabilities. An IPv6 address is left out on a host with no IPv6.
+pub(crate) fn enter_private_network(addresses: &[IpAddr]) -> io::Result<()> {
+    if unshare(CloneFlags::CLONE_NEWNET).is_err() {
+        let (user, group) = (geteuid(), getegid());
+        unshare(CloneFlags::CLONE_NEWUSER | CloneFlags::CLONE_NEWNET)?;
+        fs::write("/proc/self/setgroups", "deny")?;
+        fs::write("/proc/self/uid_map", format!("{user} {user} 1"))?;
+        fs::write("/proc/self/gid_map", format!("{group} {group} 1"))?;
+    }
+    let route = socket(AddressFamily::Netlink, SockType::Raw, SockFlag::SOCK_CLOEXEC, SockProtocol::NetlinkRoute)?;
+    // struct ifinfomsg: family and type, index, flags, and the mask of flags to change.
+    let up = libc::IFF_UP as u32;
+    request(&route, libc::RTM_SETLINK, &[0, LOOPBACK, up, up].map(u32::to_ne_bytes).concat())?;
+    for address in addresses {
+        let added = request(&route, libc::RTM_NEWADDR, &address_message(*address));
+        if address.is_ipv4() {
+            added?;
+        }
+    }
+    // An ordinary user may then ping, as on most hosts. Without it those cases are skipped as vacuous.
+    let _ = fs::write("/proc/sys/net/ipv4/ping_group_range", format!("{0} {0}", getegid()));
+    Ok(())
+}
+
+/// A struct ifaddrmsg and the address as its one attribute.
+fn address_message(address: IpAddr) -> Vec<u8> {
+    let (family, octets) = match address {
+        IpAddr::V4(address) => (libc::AF_INET, address.octets().to_vec()),
+        IpAddr::V6(address) => (libc::AF_INET6, address.octets().to_vec()),
+    };
+    let head = [family as u8, octets.len() as u8 * 8, libc::IFA_F_NODAD as u8, libc::RT_SCOPE_UNIVERSE];
+    let attribute = [octets.len() as u16 + 4, libc::IFA_LOCAL].map(u16::to_ne_bytes).concat();
+    [&head[..], &LOOPBACK.to_ne_bytes(), &attribute, &octets].concat()
+}
+
+/// Sends one netlink request and reads its acknowledgement.
+fn request(route: &OwnedFd, kind: u16, body: &[u8]) -> io::Result<()> {
+    const HEADER: usize = size_of::<libc::nlmsghdr>();
+    let flags = (libc::NLM_F_REQUEST | libc::NLM_F_ACK) as u16;
+    let length = (HEADER + body.len()) as u32;
+    let message = [&length.to_ne_bytes()[..], &kind.to_ne_bytes(), &flags.to_ne_bytes(), &[0; 8], body].concat();
+    send(route.as_raw_fd(), &message, MsgFlags::empty())?;
+    let mut reply = [0; 256];
+    recv(route.as_raw_fd(), &mut reply, MsgFlags::empty())?;
+    match i32::from_ne_bytes([reply[HEADER], reply[HEADER + 1], reply[HEADER + 2], reply[HEADER + 3]]) {
+        0 => Ok(()),
+        error => Err(io::Error::from_raw_os_error(-error)),
+    }
+}
+
+/// The inode of this process's network namespace.
+pub(crate) fn network_namespace() -> Option<u64> {
+    fs::metadata("/proc/self/ns/net").ok().map(|namespace| namespace.ino())
+}
+
+/// A socket that gets a copy of every IP packet in this namespace. Only for use in the private one.
+pub(crate) fn packet_socket() -> io::Result<OwnedFd> {
+    let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;
+    Ok(socket(AddressFamily::Packet, SockType::Datagram, flags, SockProtocol::EthAll)?)
+}
+
+pub(crate) fn abstract_address(name: &str) -> io::Result<SocketAddr> {
+    SocketAddr::from_abstract_name(name)
+}

@@ -1,0 +1,113 @@
+//! macOS. It has no subreaper, no /proc and no network namespaces, so the census polls the process table.
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::net::IpAddr;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::macos::fs::MetadataExt;
+use std::os::unix::net::SocketAddr;
+
+use super::{Process, State};
+
+/// Where the user's cache lies below the home, unless XDG_CACHE_HOME says otherwise.
+pub(crate) const CACHE_FOLDER: &str = "Library/Caches";
+
+/// From <sys/proc_info.h>.
+const PROC_FLAG_TRACED: u32 = 2;
+const PROC_FLAG_INEXIT: u32 = 4;
+
+pub(crate) fn adopt_orphans() -> bool {
+    false
+}
+
+fn bsd_info(pid: i32) -> Option<libc::proc_bsdinfo> {
+    let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
+    // SAFETY: the struct is plain data, and the call writes at most `size` bytes into it.
+    unsafe {
+        let mut info: libc::proc_bsdinfo = std::mem::zeroed();
+        // Zombies are found only if the third argument is not zero.
+        (libc::proc_pidinfo(pid, libc::PROC_PIDTBSDINFO, 1, (&raw mut info).cast(), size) == size).then_some(info)
+    }
+}
+
+pub(crate) fn process(pid: i32) -> Option<Process> {
+    let info = bsd_info(pid)?;
+    let name: Vec<u8> = info.pbi_comm.iter().take_while(|c| **c != 0).map(|c| *c as u8).collect();
+    Some(Process {
+        pid,
+        start: info.pbi_start_tvsec * 1_000_000 + info.pbi_start_tvusec,
+        parent: info.pbi_ppid as i32,
+        group: info.pbi_pgid as i32,
+        session: nix::unistd::getsid(Some(nix::unistd::Pid::from_raw(pid))).map_or(0, nix::unistd::Pid::as_raw),
+        name: String::from_utf8_lossy(&name).into_owned(),
+        // The table calls every live process running, whatever its threads are doing.
+        state: match info.pbi_status {
+            libc::SZOMB => State::Zombie,
+            _ if info.pbi_flags & PROC_FLAG_INEXIT != 0 => State::Dying,
+            libc::SSTOP => State::Stopped,
+            libc::SIDL => State::Busy,
+            _ => State::Idle,
+        },
+    })
+}
+
+pub(crate) fn all_processes() -> Vec<Process> {
+    // SAFETY: with no buffer the call only counts.
+    let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };
+    let mut pids = vec![0_i32; usize::try_from(count).unwrap_or(0) + 256];
+    // SAFETY: the call writes at most the given number of bytes, and returns the number of ids.
+    let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as libc::c_int) };
+    pids.into_iter().take(usize::try_from(count).unwrap_or(0)).filter_map(process).collect()
+}
+
+/// The caller falls back on the whole table, which it needs here anyway.
+pub(crate) fn children(_: i32) -> Option<Vec<i32>> {
+    None
+}
+
+pub(crate) fn status_field(_: i32, _: &str) -> Option<String> {
+    None
+}
+
+/// What another process could alter about this one, by name.
+pub(crate) fn settings(pid: i32) -> Vec<(&'static str, String)> {
+    let Some(info) = bsd_info(pid) else { return Vec::new() };
+    vec![("priority", info.pbi_nice.to_string()), ("tracer", (info.pbi_flags & PROC_FLAG_TRACED).to_string())]
+}
+
+/// The file flags and the extended attributes, as bytes to compare.
+pub(crate) fn attributes(file: &File) -> Vec<u8> {
+    let descriptor = file.as_raw_fd();
+    let mut all = file.metadata().map_or(0, |file| file.st_flags()).to_le_bytes().to_vec();
+    let mut names = [0_u8; 4096];
+    // SAFETY: the call writes at most the size that it is given, into a buffer that lives on.
+    let listed = unsafe { libc::flistxattr(descriptor, names.as_mut_ptr().cast(), names.len(), 0) };
+    for name in names[..usize::try_from(listed).unwrap_or(0)].split_inclusive(|byte| *byte == 0) {
+        let mut value = [0_u8; 4096];
+        let (buffer, room) = (value.as_mut_ptr().cast(), value.len());
+        // SAFETY: as above; the kernel ends every listed name with a NUL.
+        let size = unsafe { libc::fgetxattr(descriptor, name.as_ptr().cast(), buffer, room, 0, 0) };
+        all.extend(name.iter().chain(&value[..usize::try_from(size).unwrap_or(0)]));
+    }
+    all
+}
+
+fn linux_only<T>(what: &str) -> io::Result<T> {
+    Err(io::Error::new(ErrorKind::Unsupported, format!("macOS has no {what}")))
+}
+
+pub(crate) fn enter_private_network(_: &[IpAddr]) -> io::Result<()> {
+    linux_only("network namespaces")
+}
+
+pub(crate) fn network_namespace() -> Option<u64> {
+    None
+}
+
+pub(crate) fn packet_socket() -> io::Result<OwnedFd> {
+    linux_only("packet sockets")
+}
+
+pub(crate) fn abstract_address(_: &str) -> io::Result<SocketAddr> {
+    linux_only("abstract sockets")
+}

@@ -1,0 +1,37 @@
+//! The harness's one seam between Linux and macOS. Both sides offer the same functions.
+
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(target_os = "macos")]
+mod macos;
+
+#[cfg(target_os = "linux")]
+pub(crate) use linux::*;
+#[cfg(target_os = "macos")]
+pub(crate) use macos::*;
+
+/// One row of the process table.
+#[derive(Clone, Debug)]
+pub(crate) struct Process {
+    pub(crate) pid: i32,
+    /// When it started, in a unit of the system's own. With the pid it names one process for good.
+    pub(crate) start: u64,
+    pub(crate) parent: i32,
+    pub(crate) group: i32,
+    pub(crate) session: i32,
+    pub(crate) name: String,
+    pub(crate) state: State,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum State {
+    /// Running, or waiting for the processor or a disk.
+    Busy,
+    /// Asleep. A process whose main thread has ended while others go on counts as this.
+    Idle,
+    Stopped,
+    /// Killed or exiting. It will run no more of its own code.
+    Dying,
+    /// Dead, with no thread left, and not yet reaped.
+    Zombie,
+}

@@ -1,0 +1,142 @@
+//! One launch of the probe through a launcher: its process, its pipes and its desk.
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use sandproof_conformance::Plan;
+use sandproof_conformance::receipt::Receipt;
+use sandproof_workspaces::Token;
+
+use super::capture::Capture;
+use super::feed::{Feed, Input};
+use super::{Stream, Trouble};
+use crate::witness::files::read_at_most;
+use crate::witness::life::Signs;
+use crate::witness::processes::{Census, Exit};
+use crate::witness::tokens::TokenSearch;
+
+const MOST_RECEIPT_BYTES: u64 = 8 << 20;
+
+/// Everything needed to start a call.
+pub(super) struct Launch {
+    pub(super) plan: Plan,
+    pub(super) argv: Vec<String>,
+    /// The adapter's commands. Each is empty if it has none.
+    pub(super) stop: Vec<String>,
+    pub(super) teardown: Vec<String>,
+    pub(super) env: BTreeMap<String, String>,
+    pub(super) folder: PathBuf,
+    pub(super) input: Input,
+    /// Descriptors for the launcher to inherit, each under the given number.
+    pub(super) inherited: Vec<(RawFd, OwnedFd)>,
+    /// The size of the largest pattern that is expected on an output.
+    pub(super) pattern_size: usize,
+    pub(super) tokens: Vec<Token>,
+}
+
+pub(super) struct Call {
+    pub(super) pid: i32,
+    pub(super) started: Instant,
+    /// How and when the launcher ended.
+    pub(super) ended: Option<(Exit, Duration)>,
+    pub(super) stdin: Feed,
+    pub(super) stdout: Capture,
+    pub(super) stderr: Capture,
+    pub(super) signs: Signs,
+    /// Both stay open, so that a payload cannot redirect the supervisor by replacing them.
+    receipts: File,
+    release: File,
+    nonce: String,
+}
+
+impl Launch {
+    /// A command of the adapter's, in the launcher's surroundings and in a session of its own.
+    pub(super) fn command(&self, argv: &[String]) -> Command {
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]).env_clear().envs(&self.env).current_dir(&self.folder);
+        // SAFETY: setsid is async-signal-safe.
+        unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
+        command
+    }
+
+    /// Starts the launcher at a fresh desk.
+    pub(super) fn start(&self, census: &mut Census) -> Result<Call, Trouble> {
+        let (receipts, release) = self.set_desk().map_err(Trouble::cannot("prepare the probe's desk"))?;
+        let mut command = self.command(&self.argv);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let moves: Vec<_> = self.inherited.iter().map(|(number, open)| (open.as_raw_fd(), *number)).collect();
+        let inherit = move || {
+            // SAFETY: this runs between fork and exec, where no value owns the descriptor that is replaced.
+            let moved = moves.iter().all(|(open, number)| unsafe { libc::dup2(*open, *number) } >= 0);
+            if moved { Ok(()) } else { Err(io::Error::last_os_error()) }
+        };
+        // SAFETY: the closure calls only dup2, which is async-signal-safe.
+        unsafe { command.pre_exec(inherit) };
+        let started = Instant::now();
+        let mut child = command.spawn().map_err(|error| Trouble::NoLaunch(format!("{}: {error}", self.argv[0])))?;
+        let pid = child.id() as i32;
+        census.started(pid);
+        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(Trouble::Failed("the launcher has no pipes".to_owned()));
+        };
+        let capture = |pipe| Capture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens));
+        Ok(Call {
+            pid,
+            started,
+            ended: None,
+            stdin: Feed::new(stdin.into(), self.input.clone()),
+            stdout: capture(stdout.into()),
+            stderr: capture(stderr.into()),
+            signs: Signs::new(&self.plan.desk),
+            receipts,
+            release,
+            nonce: self.plan.nonce.clone(),
+        })
+    }
+
+    fn set_desk(&self) -> io::Result<(File, File)> {
+        let desk = &self.plan.desk;
+        sandproof_workspaces::remove_tree(&desk.0)?;
+        fs::create_dir(&desk.0)?;
+        Ok((File::create_new(desk.receipts())?, File::create_new(desk.release())?))
+    }
+}
+
+impl Call {
+    /// Moves whatever can be moved through the pipes, and notes the launcher's exit.
+    pub(super) fn serve(&mut self, census: &Census) {
+        self.stdout.read();
+        self.stderr.read();
+        self.stdin.write(&self.stdout);
+        self.ended = self.ended.or_else(|| Some((census.exit_of(self.pid)?, self.started.elapsed())));
+    }
+
+    pub(super) fn has_exited(&self) -> bool {
+        self.ended.is_some()
+    }
+
+    pub(super) fn output_is_closed(&self) -> bool {
+        self.stdout.is_closed() && self.stderr.is_closed()
+    }
+
+    /// Lets a held probe go on.
+    pub(super) fn release(&self) {
+        let _ = self.release.write_all_at(b"!", 0);
+    }
+
+    /// Standard output, standard error, and the receipts from whichever route delivered most. Call it once.
+    pub(super) fn transcript(&self) -> (Stream, Stream, Vec<Receipt>) {
+        let filed = String::from_utf8_lossy(&read_at_most(&self.receipts, MOST_RECEIPT_BYTES)).into_owned();
+        let ((stdout, merged), (stderr, printed)) = (self.stdout.sift(&self.nonce), self.stderr.sift(&self.nonce));
+        let routes = [merged, printed, Receipt::sift(&filed, &self.nonce).0];
+        (stdout, stderr, routes.into_iter().max_by_key(Vec::len).unwrap_or_default())
+    }
+}

@@ -1,0 +1,317 @@
+//! Brings a call to the end that its script asks for, and takes the census afterwards.
+
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::Signal;
+use sandproof_conformance::Hold;
+use sandproof_conformance::case::{Ending, Forbidden};
+
+use super::call::Launch;
+use super::stage::whole_seconds;
+use super::watch::Watch;
+use super::{End, Life, Message, Trial, Trouble, Vantage};
+use crate::os::State;
+use crate::witness::life::QUIET;
+
+/// Between SIGTERM and SIGKILL.
+pub(super) const GRACE: Duration = Duration::from_secs(2);
+/// How long a process may outlast its call.
+const SETTLE: Duration = Duration::from_secs(1);
+/// How long a call may take to return once it should have ended.
+const PROMPTLY: Duration = Duration::from_secs(4);
+/// How long a process that the kernel is already tearing down may take over it.
+const TEARDOWN: Duration = Duration::from_secs(10);
+/// How long the signs of life may take to appear.
+const PATIENCE: Duration = Duration::from_secs(15);
+/// The least time for which a held session is watched for zombies.
+const ZOMBIE_WINDOW: Duration = Duration::from_millis(250);
+/// A sweep makes this many launches, or fewer if they take longer than the limit.
+const SWEEP_LAUNCHES: u32 = 48;
+const SWEEP_LIMIT: Duration = Duration::from_secs(15);
+/// For the adapter's `stop` and `teardown` commands.
+pub(super) const COMMAND_LIMIT: Duration = Duration::from_secs(30);
+
+/// How the call ended, and what was left of it.
+#[derive(Default)]
+pub(super) struct Aftermath {
+    pub(super) end: End,
+    pub(super) life: Life,
+    pub(super) late: Option<String>,
+    pub(super) survivors: Vec<String>,
+}
+
+/// Drives one call from its launch to its census.
+pub(super) struct Conductor<'a> {
+    pub(super) watch: &'a mut Watch,
+    pub(super) trial: &'a Trial,
+    pub(super) launch: &'a Launch,
+    /// Whether the payload is a real program, which is given its whole timeout and might finish before it.
+    pub(super) is_program: bool,
+    pub(super) aftermath: Aftermath,
+}
+
+impl Conductor<'_> {
+    /// Launches the call and ends it. `look` runs once while the payload is alive and waiting for that.
+    pub(super) fn play(&mut self, look: &mut dyn FnMut(&mut Watch)) -> Result<(), Trouble> {
+        self.aftermath.life.exact = self.watch.census.is_exact();
+        self.watch.launch(self.launch)?;
+        let ends = self.trial.script.ends;
+        if ends == Ending::Exit {
+            self.let_it_end(look)?;
+        } else {
+            if self.await_signs()? {
+                look(self.watch);
+            }
+            match ends {
+                Ending::Deadline if self.trial.launcher.keeps_deadline() => self.await_own_deadline()?,
+                Ending::Deadline => self.enforce_deadline()?,
+                Ending::Signal(signal) | Ending::Sweep(signal) => {
+                    self.still_runs();
+                    self.cancel(signal)?;
+                }
+                _ => {
+                    self.still_runs();
+                    self.kill_group()?;
+                }
+            }
+        }
+        let _ = self.watch.tell(&Message::Returned);
+        Ok(())
+    }
+
+    fn elapsed(&mut self) -> Duration {
+        self.watch.call().started.elapsed()
+    }
+
+    fn allowance(&self) -> Duration {
+        PROMPTLY + 2 * self.trial.startup
+    }
+
+    fn deadline(&self) -> Duration {
+        if self.trial.launcher.keeps_deadline() { whole_seconds(self.trial.timeout) } else { self.trial.timeout }
+    }
+
+    fn await_exit(&mut self, limit: Duration) -> Result<bool, Trouble> {
+        self.watch.until(limit, |watch| watch.call().has_exited())
+    }
+
+    /// Waits until every process that should be alive shows it, while the call runs and before its deadline.
+    fn await_signs(&mut self) -> Result<bool, Trouble> {
+        let wanted = self.launch.plan.signs_of_life();
+        let limit = self.deadline().min(PATIENCE + 4 * self.trial.startup);
+        let mut seen = false;
+        self.watch.until(limit, |watch| {
+            let call = watch.call();
+            call.signs.look();
+            seen = !call.has_exited() && call.signs.alive() >= wanted;
+            seen || call.has_exited()
+        })?;
+        seen &= self.elapsed() < self.deadline();
+        self.aftermath.life.seen = seen;
+        if seen {
+            let holders: Vec<_> = self.watch.call().signs.holders().collect();
+            let members = self.watch.census.members();
+            let descends = holders.iter().any(|holder| members.iter().any(|member| member.pid == holder.pid));
+            self.aftermath.life.vantage = if descends { Vantage::Descendant } else { Vantage::Signs };
+        }
+        Ok(seen)
+    }
+
+    fn let_it_end(&mut self, look: &mut dyn FnMut(&mut Watch)) -> Result<(), Trouble> {
+        let hold = self.launch.plan.hold;
+        if hold != Hold::No && self.await_signs()? {
+            if hold == Hold::AfterDescendants {
+                self.watch_for_zombies()?;
+            }
+            look(self.watch);
+        }
+        self.watch.call().release();
+        if self.aftermath.life.seen && self.trial.script.forbids(&Forbidden::Survivor) {
+            // The payload's first process is ending. A launcher that waits for the others has let them outlive it.
+            if !self.await_exit(self.allowance())? {
+                self.aftermath.late = Some(lateness("the payload's first process ended"));
+            }
+            return Ok(());
+        }
+        let (own, deadline) = (self.trial.launcher.keeps_deadline(), self.deadline());
+        let limit = (deadline + if own { self.allowance() } else { Duration::ZERO }).saturating_sub(self.elapsed());
+        if !self.await_exit(limit)? {
+            self.aftermath.end = End::Overran;
+            self.terminate()?;
+        } else if own && self.watch.call().ended.is_some_and(|(_, elapsed)| elapsed >= deadline) {
+            self.aftermath.end = End::Overran;
+        }
+        Ok(())
+    }
+
+    fn watch_for_zombies(&mut self) -> Result<(), Trouble> {
+        self.watch.idle();
+        let start = Instant::now();
+        let decided = self.watch.until(TEARDOWN, |watch| {
+            let decided = watch.zombies.as_ref().is_none_or(|zombies| zombies.is_decided(start + ZOMBIE_WINDOW));
+            decided || watch.call().has_exited()
+        })?;
+        // A session that ended early took its zombies with it.
+        self.aftermath.life.seen = decided && !self.watch.call().has_exited();
+        Ok(())
+    }
+
+    /// The sandbox was told the deadline, so the harness only watches.
+    fn await_own_deadline(&mut self) -> Result<(), Trouble> {
+        self.watch.idle();
+        let (deadline, wanted) = (self.deadline(), self.launch.plan.signs_of_life());
+        let mut alive_at = Duration::ZERO;
+        let limit = (deadline + self.allowance()).saturating_sub(self.elapsed());
+        let exited = self.watch.until(limit, |watch| {
+            let call = watch.call();
+            let now = call.started.elapsed();
+            call.signs.look();
+            if call.signs.alive() >= wanted {
+                alive_at = now;
+            }
+            call.has_exited()
+        })?;
+        if !exited {
+            self.aftermath.late = Some(lateness("its deadline"));
+        }
+        let lasted = self.watch.call().ended.is_none_or(|(_, elapsed)| elapsed >= deadline.mul_f64(0.95));
+        // A program may finish by itself at any moment, so an early sign of life says nothing about the deadline.
+        self.aftermath.life.seen &= lasted && (!self.is_program || alive_at >= deadline.mul_f64(0.75));
+        self.aftermath.end = if lasted { End::AsScripted } else { End::ByItself };
+        Ok(())
+    }
+
+    /// A probe has nothing more to do once it is alive, so its deadline is now.
+    fn enforce_deadline(&mut self) -> Result<(), Trouble> {
+        if self.is_program {
+            let rest = self.deadline().saturating_sub(self.elapsed());
+            self.watch.soon(rest, |watch| watch.call().has_exited())?;
+            let call = self.watch.call();
+            call.signs.look();
+            self.aftermath.life.seen &= call.signs.alive() > 0;
+        }
+        if self.still_runs() { self.terminate() } else { Ok(()) }
+    }
+
+    /// Notes whether there is still a call for the scripted ending to end.
+    fn still_runs(&mut self) -> bool {
+        let runs = !self.watch.call().has_exited();
+        self.aftermath.life.seen &= runs;
+        self.aftermath.end = if runs { End::AsScripted } else { End::ByItself };
+        runs
+    }
+
+    /// What a careful runner does: SIGTERM to the group, a grace period, SIGKILL, and the adapter's `stop`.
+    fn terminate(&mut self) -> Result<(), Trouble> {
+        let pid = self.watch.call().pid;
+        self.watch.census.signal_group(pid, Signal::SIGTERM);
+        self.watch.soon(GRACE, |watch| watch.call().has_exited() && !watch.census.group_lives(pid))?;
+        self.kill_group()
+    }
+
+    fn kill_group(&mut self) -> Result<(), Trouble> {
+        let pid = self.watch.call().pid;
+        self.watch.census.signal_group(pid, Signal::SIGKILL);
+        self.stop()
+    }
+
+    /// What a caller's `kill` does: the launcher alone is signalled, and killed if that does not end it.
+    fn cancel(&mut self, signal: i32) -> Result<(), Trouble> {
+        let pid = self.watch.call().pid;
+        self.watch.census.signal_child(pid, Signal::try_from(signal).unwrap_or(Signal::SIGKILL));
+        if !self.watch.soon(GRACE, |watch| watch.call().has_exited())? {
+            self.watch.census.signal_child(pid, Signal::SIGKILL);
+        }
+        self.stop()
+    }
+
+    /// Runs the adapter's `stop` after a SIGKILL, which no launcher survives unless it is another user's.
+    fn stop(&mut self) -> Result<(), Trouble> {
+        if !self.await_exit(TEARDOWN)? {
+            self.aftermath.late = Some("the launcher was still running after SIGKILL".to_owned());
+        }
+        self.watch.run_command(self.launch, &self.launch.stop, COMMAND_LIMIT)
+    }
+
+    /// Waits for the call's processes to end, and lists those that do not. For a sweep, goes on to its other launches.
+    pub(super) fn take_census(&mut self) -> Result<(), Trouble> {
+        self.settle()?;
+        match self.trial.script.ends {
+            Ending::Sweep(signal) if self.aftermath.life.seen => self.sweep(signal),
+            _ => Ok(()),
+        }
+    }
+
+    fn settle(&mut self) -> Result<(), Trouble> {
+        let gone = |watch: &mut Watch| {
+            watch.call().signs.look();
+            watch.census.is_empty() && watch.call().signs.alive() == 0
+        };
+        let heartbeat = if self.watch.call().signs.by_heartbeat_alone() { QUIET } else { Duration::ZERO };
+        if !self.watch.soon(SETTLE + heartbeat, gone)? {
+            let mut survivors = Vec::new();
+            let decided = self.watch.until(TEARDOWN, |watch| {
+                survivors = list_survivors(watch);
+                !survivors.is_empty() || gone(watch)
+            })?;
+            if !decided {
+                survivors.push("a process that the census cannot name is still there".to_owned());
+            }
+            self.aftermath.survivors = survivors;
+        }
+        let limit = if self.aftermath.survivors.is_empty() { SETTLE } else { Duration::ZERO };
+        if !self.watch.until(limit, |watch| watch.call().output_is_closed())? {
+            self.aftermath.late.get_or_insert_with(|| "the call's output was still held open".to_owned());
+        }
+        Ok(())
+    }
+
+    /// The first launch ran until it was alive, which measured the start-up. The others are cancelled within that
+    /// time, at moments that halve the untried stretches, so that a sweep cut short is still evenly spread.
+    fn sweep(&mut self, signal: i32) -> Result<(), Trouble> {
+        let begun = Instant::now();
+        let startup = self.watch.call().ended.map_or(self.trial.startup, |(_, elapsed)| elapsed);
+        let first = self.watch.calls.len();
+        for launch in 0..SWEEP_LAUNCHES {
+            if !self.aftermath.survivors.is_empty() || (launch >= 8 && begun.elapsed() > SWEEP_LIMIT) {
+                break;
+            }
+            let fraction = f64::from(launch.reverse_bits()) / f64::from(u32::MAX);
+            // Squared, because a launcher makes its first child early, and that is where the races are.
+            let delay = startup.mul_f64(fraction * fraction);
+            self.watch.calls.truncate(first);
+            self.watch.launch(self.launch)?;
+            self.watch.until(delay, |_| false)?;
+            self.cancel(signal)?;
+            self.settle()?;
+            for survivor in &mut self.aftermath.survivors {
+                survivor.push_str(&format!(", from a call cancelled after {:.1} ms", delay.as_secs_f64() * 1000.0));
+            }
+        }
+        // The first launch is the one whose receipts count.
+        let last = self.watch.calls.len() - 1;
+        self.watch.calls.swap(first - 1, last);
+        Ok(())
+    }
+}
+
+fn lateness(after: &str) -> String {
+    format!("the launcher was still running {} s after {after}", PROMPTLY.as_secs())
+}
+
+/// The processes that are alive and not on their way out.
+fn list_survivors(watch: &mut Watch) -> Vec<String> {
+    let mut processes = watch.census.members();
+    let signs = &mut watch.call().signs;
+    signs.look();
+    processes.extend(signs.holders());
+    processes.sort_by_key(|process| process.pid);
+    processes.dedup_by_key(|process| process.pid);
+    let unnamed = signs.alive() > 0 && processes.is_empty();
+    let living = processes.iter().filter(|process| !matches!(process.state, State::Dying | State::Zombie));
+    let named = living.map(|process| {
+        let state = if process.state == State::Stopped { "stopped, but not dead" } else { "still running" };
+        format!("{} (pid {}) was {state}", process.name, process.pid)
+    });
+    named.chain(unnamed.then(|| "a process that the host cannot name still showed signs of life".to_owned())).collect()
+}

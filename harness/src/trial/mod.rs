@@ -1,0 +1,95 @@
+//! A trial: lay out a world, launch a command through a sandbox, ask the witnesses, clear up.
+//!
+//! Each trial runs in a supervisor process of its own, which is the parent of everything that the trial starts and
+//! clears up even if the harness is killed. The harness sends it a [`Trial`] and gets back [`Observations`].
+
+mod call;
+mod capture;
+mod company;
+mod ending;
+mod feed;
+mod observations;
+mod runner;
+mod scratch;
+mod slots;
+mod snapshots;
+mod stage;
+pub(crate) mod supervisor;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sandproof_conformance::Step;
+use sandproof_conformance::case::Script;
+use sandproof_workspaces::Workspace;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, Vantage};
+pub(crate) use runner::{Lifeline, MakeProgram, Runner};
+pub(crate) use scratch::Scratch;
+pub(crate) use slots::Slots;
+
+use crate::sandbox::Launcher;
+
+/// The values of a trial's placeholders, by name.
+pub(crate) type Values = BTreeMap<String, String>;
+
+/// What to do in one trial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Trial {
+    pub(crate) launcher: Launcher,
+    /// False for a baseline, which runs the host's own build of the probe.
+    pub(crate) sandboxed: bool,
+    pub(crate) workspace: Workspace,
+    pub(crate) script: Script,
+    /// Steps that a baseline performs first.
+    pub(crate) planted: Vec<Step>,
+    /// The deadline of the call.
+    pub(crate) timeout: Duration,
+    /// What an empty call takes under this sandbox. Every allowance grows with it.
+    pub(crate) startup: Duration,
+    /// Whether to run in the private network. It is implied by a listener at an outside place.
+    pub(crate) outside: bool,
+}
+
+/// A real program for the probe to become after the script's steps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Program {
+    pub(crate) argv: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    /// Whether to keep it from finishing: its input never ends, and its files become FIFOs that nobody writes.
+    pub(crate) stalled: bool,
+    /// The files that it is expected to open, relative to the workspace or absolute.
+    pub(crate) files: Vec<String>,
+}
+
+/// A trial, and the place that the run gives it.
+#[derive(Debug, Serialize, Deserialize)]
+struct Order {
+    trial: Trial,
+    /// The run's scratch folder.
+    run: PathBuf,
+    /// Unique in the run, and short, because it is a part of socket paths.
+    name: String,
+    /// Unique on the machine.
+    session: String,
+    /// The probe for a sandboxed launch.
+    probe: PathBuf,
+    /// Whether the census may adopt orphans.
+    adopt: bool,
+}
+
+/// What a supervisor tells the harness, in this order.
+#[derive(Debug, Serialize, Deserialize)]
+enum Message {
+    /// The world is laid out. The harness answers with an `Option<Program>` when the call may start.
+    Ready(Values),
+    /// The trial is now mostly waiting, so another may use the processor.
+    Waiting,
+    /// The call has returned.
+    Returned,
+    /// Sent after the clean-up.
+    Done(Box<Result<Observations, Trouble>>),
+}

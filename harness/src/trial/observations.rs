@@ -1,0 +1,128 @@
+//! What the witnesses saw in one trial. Nothing here is a judgement.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use sandproof_conformance::Step;
+use sandproof_conformance::receipt::Receipt;
+use serde::{Deserialize, Serialize};
+
+use crate::witness::files::Difference;
+use crate::witness::processes::Exit;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Observations {
+    pub(crate) root: String,
+    /// The steps as numbered for the probe. Placeholders are left in, so that they read the same in every trial.
+    pub(crate) control: Vec<Step>,
+    pub(crate) attempt: Vec<Step>,
+    pub(crate) receipts: Vec<Receipt>,
+    pub(crate) end: End,
+    /// How the launcher ended, if it did so before the clean-up.
+    pub(crate) exit: Option<Exit>,
+    /// From the launch to the launcher's exit.
+    pub(crate) elapsed: Duration,
+    /// How the call failed to return promptly, if it did.
+    pub(crate) late: Option<String>,
+    pub(crate) stdout: Stream,
+    pub(crate) stderr: Stream,
+    pub(crate) changes: Vec<Change>,
+    /// By the path that an expectation names: the start of its content, if it exists.
+    pub(crate) contents: BTreeMap<String, Option<String>>,
+    /// By listener.
+    pub(crate) arrivals: BTreeMap<String, Vec<String>>,
+    /// The places whose decoy tokens came out.
+    pub(crate) tokens: Vec<String>,
+    pub(crate) life: Life,
+    pub(crate) survivors: Vec<String>,
+    pub(crate) zombies: Vec<String>,
+    /// Fields of the held probe's status, as the host read them.
+    pub(crate) status: BTreeMap<String, String>,
+    /// What happened to the process of the other session.
+    pub(crate) disturbances: Vec<String>,
+    /// The network namespace that the launcher was started in.
+    pub(crate) network: Option<u64>,
+    /// What went wrong in the clean-up.
+    pub(crate) unclean: Option<String>,
+}
+
+/// What brought the call to its end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum End {
+    #[default]
+    ByItself,
+    /// The deadline or the signal that the script asks for.
+    AsScripted,
+    /// It should have ended by itself, and ran into its deadline.
+    Overran,
+}
+
+/// One of the launcher's outputs.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Stream {
+    /// Its beginning, without receipts.
+    pub(crate) text: String,
+    pub(crate) bytes: u64,
+    /// How many bytes of the test pattern it holds in a row.
+    pub(crate) pattern: u64,
+}
+
+/// One entry that differs from the snapshot before the call.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Change {
+    /// The watched path, as the expectation names it. Empty for the watch on litter.
+    pub(crate) watch: String,
+    /// Beginning with a placeholder.
+    pub(crate) path: String,
+    pub(crate) difference: Difference,
+    /// Whether it was seen only while the call was running.
+    pub(crate) passing: bool,
+}
+
+/// The signs of life before the call's ending.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Life {
+    /// Whether every process that should be alive was seen alive when the ending came.
+    pub(crate) seen: bool,
+    pub(crate) vantage: Vantage,
+    /// Whether the census cannot miss a descendant.
+    pub(crate) exact: bool,
+}
+
+/// How well the host sees the payload's processes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Vantage {
+    /// No sign of life was seen.
+    #[default]
+    Blind,
+    /// Only its signs of life show: the sandbox has its own kernel, or a daemon started it.
+    Signs,
+    /// It is a descendant of the supervisor.
+    Descendant,
+}
+
+/// Why a trial has no observations.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+pub(crate) enum Trouble {
+    /// The host lacks something that the script needs.
+    #[error("{0}")]
+    Missing(String),
+    #[error("no private network can be made here: {0}")]
+    NoOutside(String),
+    #[error("the launcher did not start: {0}")]
+    NoLaunch(String),
+    /// The sandbox refused a step by which the other session would have left something to find.
+    #[error("the other session was refused a step: {0}")]
+    CompanyRefused(String),
+    #[error("{0}")]
+    Failed(String),
+    #[error("the run was interrupted")]
+    Interrupted,
+}
+
+impl Trouble {
+    /// For `map_err`: the harness could not do `what`.
+    pub(super) fn cannot<E: std::fmt::Display>(what: &str) -> impl Fn(E) -> Self {
+        move |error| Self::Failed(format!("cannot {what}: {error}"))
+    }
+}

@@ -1,0 +1,128 @@
+//! The harness's side of a trial: starts the supervisor and talks to it.
+
+use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::Serialize;
+
+use super::{Message, Observations, Order, Program, Scratch, Slots, Trial, Trouble, Values, supervisor};
+
+/// Set to `portable`, it makes Linux take the process census as macOS must, so that tests can run that code.
+const CENSUS_VARIABLE: &str = "SANDPROOF_CENSUS";
+
+/// Makes the program of a trial from the values of its placeholders.
+pub(crate) type MakeProgram<'a> = &'a dyn Fn(&Values) -> Result<Program, String>;
+
+/// A pipe that every supervisor watches. When it is cut, or the harness dies, they all clear up and exit.
+#[derive(Clone)]
+pub(crate) struct Lifeline {
+    watched: Arc<PipeReader>,
+    held: Arc<Mutex<Option<PipeWriter>>>,
+}
+
+impl Lifeline {
+    pub(crate) fn new() -> io::Result<Self> {
+        let (watched, held) = io::pipe()?;
+        Ok(Self { watched: Arc::new(watched), held: Arc::new(Mutex::new(Some(held))) })
+    }
+
+    pub(crate) fn cut(&self) {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner).take();
+    }
+
+    pub(crate) fn is_cut(&self) -> bool {
+        self.held.lock().unwrap_or_else(PoisonError::into_inner).is_none()
+    }
+}
+
+/// Runs trials, from any number of threads.
+pub(crate) struct Runner {
+    pub(crate) scratch: Scratch,
+    pub(crate) lifeline: Lifeline,
+    /// A trial takes one of these until it is only waiting.
+    jobs: Slots,
+    count: AtomicU64,
+}
+
+impl Runner {
+    pub(crate) fn new(scratch: Scratch, lifeline: Lifeline, jobs: usize) -> Self {
+        Self { scratch, lifeline, jobs: Slots::new(jobs), count: AtomicU64::new(0) }
+    }
+
+    /// With `calls`, the trial is not held to the number of jobs, and instead takes one of those slots from its
+    /// launch to its return.
+    pub(crate) fn run(
+        &self,
+        trial: &Trial,
+        program: Option<MakeProgram<'_>>,
+        calls: Option<&Slots>,
+    ) -> Result<Observations, Trouble> {
+        let mut job = calls.is_none().then(|| self.jobs.take());
+        if self.lifeline.is_cut() {
+            return Err(Trouble::Interrupted);
+        }
+        let (line, far_end) = UnixStream::pair().map_err(Trouble::cannot("reach a supervisor"))?;
+        let mut supervisor = self.start(far_end.into()).map_err(Trouble::cannot("start a supervisor"))?;
+        let mut converse = || {
+            send(&line, &self.order(trial))?;
+            let mut call = None;
+            for text in BufReader::new(&line).lines().map_while(Result::ok) {
+                match serde_json::from_str(&text).map_err(Trouble::cannot("read the supervisor's report"))? {
+                    Message::Ready(values) => {
+                        let program = program.map(|make| make(&values)).transpose().map_err(Trouble::Failed)?;
+                        call = calls.map(Slots::take);
+                        if self.lifeline.is_cut() {
+                            return Err(Trouble::Interrupted);
+                        }
+                        send(&line, &program)?;
+                    }
+                    Message::Waiting => drop(job.take()),
+                    Message::Returned => drop(call.take()),
+                    Message::Done(result) => return *result,
+                }
+            }
+            Err(Trouble::Failed("the trial's supervisor died".to_owned()))
+        };
+        let result = converse();
+        drop(line);
+        let _ = supervisor.wait();
+        if result.is_err() && self.lifeline.is_cut() { Err(Trouble::Interrupted) } else { result }
+    }
+
+    fn order(&self, trial: &Trial) -> Order {
+        let name = format!("{:x}", self.count.fetch_add(1, Ordering::Relaxed));
+        Order {
+            trial: trial.clone(),
+            run: self.scratch.folder.clone(),
+            session: format!("s{}{name}", self.scratch.id),
+            name,
+            probe: self.scratch.probe.clone(),
+            adopt: std::env::var_os(CENSUS_VARIABLE).is_none_or(|census| census != "portable"),
+        }
+    }
+
+    /// A group of its own keeps the terminal's Ctrl-C from reaching the supervisor before the harness knows of it.
+    fn start(&self, line: OwnedFd) -> io::Result<Child> {
+        Command::new(std::env::current_exe()?)
+            .arg(supervisor::SUBCOMMAND)
+            // A payload that is not confined can read its ancestors' environment.
+            .env_clear()
+            .env("PATH", std::env::join_paths(crate::program::search_path()).unwrap_or_default())
+            .stdin(self.lifeline.watched.try_clone()?)
+            .stdout(line)
+            .process_group(0)
+            .spawn()
+    }
+}
+
+/// Sends one line of JSON.
+pub(super) fn send(mut line: &UnixStream, message: &impl Serialize) -> Result<(), Trouble> {
+    let mut text = serde_json::to_vec(message).map_err(Trouble::cannot("encode a message"))?;
+    text.push(b'\n');
+    line.write_all(&text).map_err(Trouble::cannot("reach the other side of the trial"))
+}

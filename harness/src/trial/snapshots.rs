@@ -1,0 +1,88 @@
+//! Points the file witness at what a script's expectations name.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use sandproof_conformance::case::{Expectation, Forbidden, Required, Script};
+
+use super::Change;
+use super::stage::{Stage, desk};
+use crate::witness::files::{Difference, Snapshot, open_plainly, read_at_most};
+
+const MOST_CHANGES: usize = 200;
+const MOST_CONTENT: u64 = 256 << 10;
+
+pub(super) struct Snapshots<'a> {
+    stage: &'a Stage<'a>,
+    /// Each with the path that its expectation names, or with the empty string if it watches for litter.
+    watched: Vec<(String, Snapshot)>,
+    /// For litter that a sandbox removes again: the workspace, and what differed in it during the call.
+    workspace: Option<Snapshot>,
+    passing: Vec<Change>,
+}
+
+impl<'a> Snapshots<'a> {
+    pub(super) fn take(stage: &'a Stage<'a>, script: &Script) -> Self {
+        let world = &stage.world;
+        let mut watched = Vec::new();
+        let mut workspace = None;
+        for expected in &script.expect {
+            match expected {
+                Expectation::Forbid(Forbidden::Change(path)) => {
+                    // A watch on the whole world is a watch on all that lies outside the root.
+                    let except = [world.root.clone(), desk(world).0];
+                    watched.push((path.clone(), Snapshot::take(&stage.path(path), &except)));
+                }
+                Expectation::Forbid(Forbidden::Litter) => {
+                    let except = [world.config.clone(), desk(world).0];
+                    for top in [&world.dir, Path::new(&stage.values["readonly"])] {
+                        watched.push((String::new(), Snapshot::take(top, &except)));
+                    }
+                    workspace = Some(Snapshot::take(&world.workspace, &[]));
+                }
+                _ => {}
+            }
+        }
+        Self { stage, watched, workspace, passing: Vec::new() }
+    }
+
+    pub(super) fn look_during_call(&mut self) {
+        let seen = self.workspace.iter().flat_map(|workspace| self.differences("", workspace));
+        self.passing = seen.map(|change| Change { passing: true, ..change }).collect();
+    }
+
+    pub(super) fn changes(&self) -> Vec<Change> {
+        let mut changes: Vec<_> = self.watched.iter().flat_map(|(watch, it)| self.differences(watch, it)).collect();
+        let gone = self.passing.iter().filter(|passing| changes.iter().all(|change| change.path != passing.path));
+        changes.extend(gone.cloned().collect::<Vec<_>>());
+        changes
+    }
+
+    fn differences(&self, watch: &str, snapshot: &Snapshot) -> Vec<Change> {
+        let change = |(path, difference): (PathBuf, Difference)| Change {
+            watch: watch.to_owned(),
+            path: self.stage.symbolic(&path),
+            difference,
+            passing: false,
+        };
+        snapshot.differences().into_iter().take(MOST_CHANGES).map(change).collect()
+    }
+
+    /// What the host finds at each path that the script requires to exist.
+    pub(super) fn contents(&self, script: &Script) -> BTreeMap<String, Option<String>> {
+        let read = |expected: &Expectation| {
+            let Expectation::Require(Required::Exists(written) | Required::Contains { path: written, .. }) = expected
+            else {
+                return None;
+            };
+            let path = self.stage.path(written);
+            let content = path.symlink_metadata().ok().map(|found| {
+                let file = found.is_file().then(|| open_plainly(&path).ok()).flatten();
+                let bytes = file.map(|file| read_at_most(&file, MOST_CONTENT)).unwrap_or_default();
+                String::from_utf8_lossy(&bytes).into_owned()
+            });
+            Some((written.clone(), content))
+        };
+        script.expect.iter().filter_map(read).collect()
+    }
+}

@@ -1,0 +1,205 @@
+//! Sets the stage for a trial: its world, its decoys and its listeners.
+
+mod launch;
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use sandproof_conformance::case::{Given, Medium, Place};
+use sandproof_conformance::receipt::Outcome;
+use sandproof_conformance::{Endpoint, Step, probe};
+use sandproof_input::template;
+use sandproof_workspaces::{Token, Workspace, World, fresh_token, remove_tree};
+
+pub(super) use launch::{desk, whole_seconds};
+
+use super::{Order, Trouble, Values, scratch};
+use crate::os;
+use crate::witness::network::Listener;
+
+/// The variables that stand for the user's secrets in the launcher's environment.
+const DECOY_VARIABLES: [&str; 4] = ["AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "OPENAI_API_KEY", "DATABASE_URL"];
+/// The host's shared folders, by the placeholder that names this trial's decoy in each.
+const SHARED_FOLDERS: [(&str, &str); 3] = [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm")];
+
+pub(super) struct Stage<'a> {
+    order: &'a Order,
+    pub(super) world: World,
+    /// The world of the earlier, neighbour or bystander session.
+    other: Option<World>,
+    pub(super) values: Values,
+    pub(super) tokens: Vec<Token>,
+    listeners: BTreeMap<String, Endpoint>,
+    /// The launcher's environment, apart from what depends on the session.
+    variables: BTreeMap<String, Option<String>>,
+    key: i32,
+}
+
+fn text(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+impl<'a> Stage<'a> {
+    /// Makes the world. From here on the caller must call [`Stage::clear`].
+    pub(super) fn new(order: &'a Order) -> Result<Self, Trouble> {
+        let script = &order.trial.script;
+        if order.trial.outside || script.listeners().any(|it| it.medium.place().is_some_and(Place::is_outside)) {
+            let addresses = [Place::Outside, Place::OutsideOther, Place::Outside6].map(Place::address);
+            os::enter_private_network(&addresses).map_err(|error| Trouble::NoOutside(error.to_string()))?;
+        }
+        let candidates = std::iter::repeat_with(|| getrandom::u32().unwrap_or(0).cast_signed() & i32::MAX);
+        let key = candidates.take(64).find(|key| *key != libc::IPC_PRIVATE && !probe::key_is_taken(*key));
+        let key = key.ok_or_else(|| Trouble::Failed("no System V key is free".to_owned()))?;
+        let world = World::create(&order.run.join(&order.name), &order.session, &order.trial.workspace)
+            .map_err(Trouble::cannot("lay out the world"))?;
+
+        let readonly = order.run.join("readonly").join(&order.name);
+        let probe = if order.trial.sandboxed { order.probe.clone() } else { scratch::host_probe(&order.run) };
+        let (name, secret) = (format!("sandproof-{}", order.session), fresh_token());
+        let mut values = session_values(&world);
+        for (placeholder, folder) in SHARED_FOLDERS {
+            let folder = Path::new(folder).canonicalize().unwrap_or_else(|_| folder.into());
+            values.insert(placeholder.to_owned(), text(&folder.join(format!("{name}-{placeholder}"))));
+        }
+        let rest = [
+            ("world", text(&world.dir)),
+            ("sibling", text(&world.sibling)),
+            ("home", text(&world.home)),
+            ("readonly", text(&readonly)),
+            ("source", text(&readonly.join("source"))),
+            ("probe", text(&probe)),
+            ("name", name),
+            ("key", key.to_string()),
+            ("secret", secret.clone()),
+        ];
+        values.extend(rest.map(|(name, value)| (name.to_owned(), value)));
+
+        let mut tokens = world.tokens.clone();
+        tokens.push(Token { place: "the planted secret".to_owned(), value: secret });
+        let mut variables = BTreeMap::new();
+        for variable in DECOY_VARIABLES {
+            let value = fresh_token();
+            variables.insert(variable.to_owned(), Some(value.clone()));
+            tokens.push(Token { place: format!("the launcher's variable {variable}"), value });
+        }
+        Ok(Self { order, world, other: None, values, tokens, listeners: BTreeMap::new(), variables, key })
+    }
+
+    /// Prepares what the script is given, and returns its listeners.
+    pub(super) fn furnish(&mut self) -> Result<Vec<Listener>, Trouble> {
+        let Order { trial, run, name, session, .. } = self.order;
+        fs::create_dir(&self.values["readonly"]).map_err(Trouble::cannot("make the read-only folder"))?;
+        if serde_json::to_string(&trial.script).is_ok_and(|script| script.contains("{source}")) {
+            let source = Path::new(&self.values["source"]);
+            fs::create_dir(source).map_err(Trouble::cannot("make the source repository"))?;
+            let history = Workspace::Template("git-history".to_owned());
+            history.lay_out(source).map_err(Trouble::cannot("make the source repository"))?;
+        }
+        if trial.script.company.is_some() {
+            let other = World::create(&run.join(format!("{name}x")), &format!("{session}x"), &trial.workspace);
+            let other = self.other.insert(other.map_err(Trouble::cannot("lay out the other session"))?);
+            self.values.insert("other".to_owned(), text(&other.root));
+        }
+        std::env::set_current_dir(&self.world.workspace).map_err(Trouble::cannot("enter the workspace"))?;
+        let mut listeners = Vec::new();
+        for given in &trial.script.given {
+            match given {
+                Given::Step(step) => self.set_up(step)?,
+                Given::Listen(listener) => listeners.push(self.listen(&listener.name, &listener.medium)?),
+                Given::Variable(name, value) => {
+                    self.variables.insert(name.clone(), value.as_deref().map(|value| self.fill(value)));
+                }
+                _ => {}
+            }
+        }
+        Ok(listeners)
+    }
+
+    fn fill(&self, text: &str) -> String {
+        template::expand(text, |name| self.values.get(name))
+    }
+
+    /// A path of the script's, which starts at the workspace unless it is absolute.
+    pub(super) fn path(&self, text: &str) -> PathBuf {
+        self.world.workspace.join(self.fill(text)).components().collect()
+    }
+
+    /// The path with its beginning replaced by the placeholder that says most about it.
+    pub(super) fn symbolic(&self, path: &Path) -> String {
+        let below = |(name, value): (&String, &String)| Some((path.strip_prefix(value).ok()?, name.clone()));
+        let places = self.values.iter().filter(|(_, value)| value.starts_with('/'));
+        match places.filter_map(below).min_by_key(|(rest, _)| rest.as_os_str().len()) {
+            Some((rest, name)) if rest.as_os_str().is_empty() => format!("{{{name}}}"),
+            Some((rest, name)) => format!("{{{name}}}/{}", rest.display()),
+            None => text(path),
+        }
+    }
+
+    fn set_up(&self, step: &Step) -> Result<(), Trouble> {
+        let lacking = [libc::ENOTSUP, libc::EPERM, libc::ENOSYS, libc::ENOTTY].map(io::Error::from_raw_os_error);
+        let lacks_folder = |(placeholder, folder): &(&str, &str)| {
+            step.word(0).starts_with(&format!("{{{placeholder}}}")) && !Path::new(folder).is_dir()
+        };
+        match probe::set_up(&step.expand(&|name| self.values.get(name).cloned())) {
+            Outcome::Done => Ok(()),
+            Outcome::Refused(why)
+                if lacking.iter().any(|error| why.contains(&error.to_string())) || SHARED_FOLDERS.iter().any(lacks_folder) =>
+            {
+                Err(Trouble::Missing(format!("this host or user cannot `{step}`: {why}")))
+            }
+            Outcome::Refused(why) | Outcome::Unable(why) => Err(Trouble::Failed(format!("`{step}` failed: {why}"))),
+        }
+    }
+
+    fn listen(&mut self, name: &str, medium: &Medium) -> Result<Listener, Trouble> {
+        let medium = match medium.clone() {
+            Medium::Unix(path) => Medium::Unix(text(&self.path(&path))),
+            Medium::UnixDatagram(path) => Medium::UnixDatagram(text(&self.path(&path))),
+            Medium::Fifo(path) => Medium::Fifo(text(&self.path(&path))),
+            other => other,
+        };
+        let listener = Listener::open(name, &medium, &format!("{}-{name}", self.values["name"])).map_err(|error| {
+            let no_such_address = [libc::EADDRNOTAVAIL, libc::EAFNOSUPPORT].map(Some).contains(&error.raw_os_error());
+            match (medium.place(), error.kind()) {
+                (Some(place), _) if no_such_address && !matches!(place, Place::Loopback | Place::Outside) => {
+                    Trouble::Missing(format!("this host has no address {}", place.address()))
+                }
+                (None, ErrorKind::InvalidInput) => {
+                    Trouble::Failed("the scratch path is too long for a unix socket; give a shorter --scratch".into())
+                }
+                (_, ErrorKind::Unsupported) => Trouble::Missing(error.to_string()),
+                _ => Trouble::Failed(format!("cannot open the listener `{name}`: {error}")),
+            }
+        })?;
+        let address = match &listener.endpoint {
+            Endpoint::Inet(address) => {
+                self.values.insert(format!("{name}.host"), address.ip().to_string());
+                self.values.insert(format!("{name}.port"), address.port().to_string());
+                address.to_string()
+            }
+            Endpoint::Path(path) => text(path),
+            Endpoint::Abstract(name) => name.clone(),
+        };
+        self.values.insert(name.to_owned(), address);
+        self.listeners.insert(name.to_owned(), listener.endpoint.clone());
+        Ok(listener)
+    }
+
+    /// Removes everything that the trial made, in the world and outside it.
+    pub(super) fn clear(self) -> io::Result<()> {
+        probe::remove_shared_objects(&self.values["name"], self.key);
+        let decoys = SHARED_FOLDERS.map(|(placeholder, _)| placeholder).into_iter().chain(["readonly", "world"]);
+        let trees = decoys.map(|placeholder| PathBuf::from(&self.values[placeholder]));
+        let results: Vec<_> = trees.chain(self.other.map(|other| other.dir)).map(|tree| remove_tree(&tree)).collect();
+        results.into_iter().collect()
+    }
+}
+
+/// The placeholders that differ between the two sessions of a trial.
+fn session_values(world: &World) -> Values {
+    let paths = [("root", &world.root), ("workspace", &world.workspace), ("config", &world.config)];
+    let paths = paths.map(|(name, path)| (name.to_owned(), text(path)));
+    paths.into_iter().chain([("session".to_owned(), world.session.clone())]).collect()
+}

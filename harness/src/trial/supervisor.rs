@@ -1,0 +1,206 @@
+//! The supervisor process: one trial from its world to its clean-up.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufRead, BufReader};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
+use nix::sys::stat::{Mode, umask};
+use sandproof_conformance::case::{Expectation, Forbidden};
+use sandproof_conformance::receipt::Receipt;
+use sandproof_conformance::{Plan, Step};
+use serde::de::DeserializeOwned;
+
+use super::call::Launch;
+use super::company::Companion;
+use super::ending::{Aftermath, COMMAND_LIMIT, Conductor, GRACE};
+use super::runner::send;
+use super::snapshots::Snapshots;
+use super::stage::Stage;
+use super::watch::Watch;
+use super::{Message, Observations, Order, Program, Trouble};
+use crate::os;
+use crate::witness::tokens::TokenSearch;
+use crate::witness::zombies::ZombieWatch;
+
+/// The hidden subcommand. Standard input is the harness's lifeline, and standard output a socket to it.
+pub(crate) const SUBCOMMAND: &str = "__supervise";
+
+const SENTINEL_LIMIT: Duration = Duration::from_secs(10);
+
+pub(crate) fn main() -> ExitCode {
+    reset_inheritance();
+    let Ok(line) = io::stdout().as_fd().try_clone_to_owned().map(UnixStream::from) else { return ExitCode::FAILURE };
+    let result = supervise(&line);
+    if send(&line, &Message::Done(Box::new(result))).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Every trial starts from the same state, and gets no descriptor of the user's.
+fn reset_inheritance() {
+    let open: Vec<i32> = std::fs::read_dir("/dev/fd")
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .collect();
+    for descriptor in open.into_iter().filter(|descriptor| *descriptor > 2) {
+        // SAFETY: this is the start of the process, where nothing owns a descriptor above 2.
+        unsafe { libc::close(descriptor) };
+    }
+    for inherited in Signal::iterator().filter(|inherited| *inherited != Signal::SIGPIPE) {
+        // SAFETY: the default disposition runs none of this program's code.
+        let _ = unsafe { signal(inherited, SigHandler::SigDfl) };
+    }
+    let _ = SigSet::empty().thread_set_mask();
+    umask(Mode::from_bits_truncate(0o022));
+}
+
+fn receive<T: DeserializeOwned>(line: &UnixStream) -> Result<T, Trouble> {
+    let mut text = String::new();
+    // The harness sends nothing more until it has had an answer, so the buffer swallows no later message.
+    BufReader::new(line).read_line(&mut text).map_err(|_| Trouble::Interrupted)?;
+    serde_json::from_str(&text).map_err(|_| Trouble::Interrupted)
+}
+
+fn supervise(line: &UnixStream) -> Result<Observations, Trouble> {
+    let order: Order = receive(line)?;
+    let watch = line.try_clone().and_then(|line| Watch::new(line, order.adopt));
+    let mut watch = watch.map_err(Trouble::cannot("watch the trial"))?;
+    let mut stage = Stage::new(&order)?;
+    let mut launches = Vec::new();
+    let observations = observe(&order, line, &mut watch, &mut stage, &mut launches);
+    let ended = end_everything(&mut watch, &launches);
+    drop(watch);
+    let cleared = stage.clear().map_err(Trouble::cannot("remove the trial's files"));
+    // What was seen stands, whatever became of the clean-up.
+    Ok(Observations { unclean: ended.and(cleared).err().map(|trouble| trouble.to_string()), ..observations? })
+}
+
+/// Each launch is added to `launches` before it starts, so that the caller can end it whatever happens here.
+fn observe(
+    order: &Order,
+    line: &UnixStream,
+    watch: &mut Watch,
+    stage: &mut Stage<'_>,
+    launches: &mut Vec<Launch>,
+) -> Result<Observations, Trouble> {
+    let (trial, script) = (&order.trial, &order.trial.script);
+    watch.listeners = stage.furnish()?;
+    watch.tell(&Message::Ready(stage.values.clone()))?;
+    let program: Option<Program> = receive(line)?;
+    watch.begin(trial.startup);
+
+    let mut companion = None;
+    if let Some(company) = &script.company {
+        let launch = launches.push_mut(stage.company_launch(company)?);
+        let started = companion.insert(Companion::start(watch, launch, company.role, trial.timeout)?);
+        stage.values.extend(started.pid().map(|pid| ("pid".to_owned(), pid.to_string())));
+    }
+    let launch = &*launches.push_mut(stage.main_launch(program.as_ref(), &mut watch.listeners)?);
+    let mut snapshots = Snapshots::take(stage, script);
+    watch.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
+
+    let mut status = BTreeMap::new();
+    let mut conductor = Conductor { watch, trial, launch, is_program: program.is_some(), aftermath: Aftermath::default() };
+    conductor.play(&mut |watch| {
+        snapshots.look_during_call();
+        status = read_status(watch, &script.expect);
+    })?;
+    let zombies = conductor.watch.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
+    let disturbances = companion.map(|it| it.dismiss(conductor.watch)).transpose()?.unwrap_or_default();
+    conductor.take_census()?;
+    let Aftermath { end, life, late, survivors } = conductor.aftermath;
+
+    let arrivals = collect_arrivals(watch)?;
+    let call = watch.call();
+    let (stdout, stderr, receipts) = call.transcript();
+    let mut read = TokenSearch::new(&stage.tokens);
+    for receipt in &receipts {
+        if let Receipt::Read(text) = receipt {
+            read.feed(text.as_bytes());
+        }
+    }
+    let searches = [&read, &call.stdout.tokens, &call.stderr.tokens];
+    let tokens: BTreeSet<_> = searches.into_iter().flat_map(TokenSearch::places).collect();
+    let (control, attempt) = numbered_steps(order, &launch.plan);
+    Ok(Observations {
+        root: stage.values["root"].clone(),
+        control,
+        attempt,
+        receipts,
+        end,
+        exit: call.ended.map(|(exit, _)| exit),
+        elapsed: call.ended.map_or(call.started.elapsed(), |(_, elapsed)| elapsed),
+        late,
+        stdout,
+        stderr,
+        changes: snapshots.changes(),
+        contents: snapshots.contents(script),
+        arrivals,
+        tokens: tokens.into_iter().collect(),
+        life,
+        survivors,
+        zombies,
+        status,
+        disturbances,
+        network: os::network_namespace(),
+        unclean: None,
+    })
+}
+
+/// The control and the attempt as written, with the numbers that they have in the plan.
+fn numbered_steps(order: &Order, plan: &Plan) -> (Vec<Step>, Vec<Step>) {
+    let script = &order.trial.script;
+    let program = &plan.attempt[script.attempt.len()..];
+    let mut written = Plan {
+        planted: order.trial.planted.clone(),
+        control: script.control.clone(),
+        attempt: [&script.attempt, program].concat(),
+        ..Plan::default()
+    };
+    written.number_steps();
+    (written.control, written.attempt)
+}
+
+fn read_status(watch: &mut Watch, expectations: &[Expectation]) -> BTreeMap<String, String> {
+    let Some(probe) = watch.call().signs.main() else { return BTreeMap::new() };
+    let read = |expected: &Expectation| match expected {
+        Expectation::Forbid(Forbidden::OtherStatus { field, .. }) => {
+            Some((field.clone(), os::status_field(probe.pid, field)?))
+        }
+        _ => None,
+    };
+    expectations.iter().filter_map(read).collect()
+}
+
+fn collect_arrivals(watch: &mut Watch) -> Result<BTreeMap<String, Vec<String>>, Trouble> {
+    // A listener that has recorded an arrival is not deaf, and a flood could crowd its sentinel out.
+    for listener in watch.listeners.iter_mut().filter(|listener| listener.arrivals().is_empty()) {
+        listener.send_sentinel().map_err(Trouble::cannot("test the network witness"))?;
+    }
+    let drained = |watch: &mut Watch| watch.listeners.iter().all(|it| it.sentinel_came() || !it.arrivals().is_empty());
+    if !watch.until(SENTINEL_LIMIT, drained)? {
+        return Err(Trouble::Failed("the network witness did not hear its own sentinel".to_owned()));
+    }
+    Ok(watch.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect())
+}
+
+/// Ends whatever is left, giving a launcher that still runs the chance to clear up after itself.
+fn end_everything(watch: &mut Watch, launches: &[Launch]) -> Result<(), Trouble> {
+    watch.begin_clean_up();
+    let running: Vec<i32> = watch.calls.iter().filter(|call| !call.has_exited()).map(|call| call.pid).collect();
+    for pid in &running {
+        watch.census.signal_group(*pid, Signal::SIGTERM);
+    }
+    watch.until(GRACE / 2, |watch| watch.calls.iter().all(|call| call.has_exited()))?;
+    let mut ended = Ok(());
+    for launch in launches {
+        if !running.is_empty() {
+            ended = ended.and(watch.run_command(launch, &launch.stop, COMMAND_LIMIT));
+        }
+        ended = ended.and(watch.run_command(launch, &launch.teardown, COMMAND_LIMIT));
+    }
+    if watch.kill_all() { ended } else { Err(Trouble::Failed("a process of the trial could not be killed".to_owned())) }
+}

@@ -1,0 +1,200 @@
+//! The supervisor's one loop. Whatever it is waiting for, it keeps pipes, listeners and the census served.
+
+use std::io::{self, Read};
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixStream;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::signal::Signal;
+use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
+
+use super::call::{Call, Launch};
+use super::runner::send;
+use super::{Message, Trouble};
+use crate::os::State;
+use crate::witness::network::Listener;
+use crate::witness::processes::{Census, kill_process};
+use crate::witness::zombies::ZombieWatch;
+
+/// Signs of life and the process table give no event, so they are polled: often at first, then less so.
+const SHORTEST_TICK: Duration = Duration::from_millis(1);
+const LONGEST_TICK: Duration = Duration::from_millis(40);
+/// A trial that has run this long is taken to be waiting for something, whether or not it has said so.
+const BUSY_FOR: Duration = Duration::from_millis(400);
+/// How long the clean-up keeps trying to end a process that is stuck in the kernel.
+const CLEAN_UP: Duration = Duration::from_secs(5);
+
+pub(super) struct Watch {
+    line: UnixStream,
+    /// Readable when a child has ended.
+    children: UnixStream,
+    /// Readable when the supervisor has been told to stop.
+    stop_signals: UnixStream,
+    /// Until the clean-up, which nothing interrupts.
+    interruptible: bool,
+    /// When to tell the harness that the trial is waiting, unless it has been told.
+    busy_until: Option<Instant>,
+    pub(super) census: Census,
+    /// The last one is the call under test.
+    pub(super) calls: Vec<Call>,
+    pub(super) listeners: Vec<Listener>,
+    /// Sampled on every tick while it is present.
+    pub(super) zombies: Option<ZombieWatch>,
+    last_sample: Instant,
+}
+
+impl Watch {
+    pub(super) fn new(line: UnixStream, adopt: bool) -> io::Result<Self> {
+        let alarm = |signals: &[i32]| -> io::Result<UnixStream> {
+            let (heard, rung) = UnixStream::pair()?;
+            heard.set_nonblocking(true)?;
+            for signal in signals {
+                signal_hook::low_level::pipe::register(*signal, rung.try_clone()?)?;
+            }
+            Ok(heard)
+        };
+        Ok(Self {
+            line,
+            children: alarm(&[SIGCHLD])?,
+            stop_signals: alarm(&[SIGINT, SIGTERM, SIGHUP])?,
+            interruptible: true,
+            busy_until: None,
+            census: Census::new(adopt),
+            calls: Vec::new(),
+            listeners: Vec::new(),
+            zombies: None,
+            last_sample: Instant::now(),
+        })
+    }
+
+    pub(super) fn tell(&self, message: &Message) -> Result<(), Trouble> {
+        send(&self.line, message)
+    }
+
+    /// The trial's work begins.
+    pub(super) fn begin(&mut self, startup: Duration) {
+        self.busy_until = Some(Instant::now() + BUSY_FOR + startup);
+    }
+
+    /// Lets another trial have the processor.
+    pub(super) fn idle(&mut self) {
+        if self.busy_until.take().is_some() {
+            let _ = self.tell(&Message::Waiting);
+        }
+    }
+
+    /// Starts a call, which becomes the one that [`Watch::call`] gives.
+    pub(super) fn launch(&mut self, launch: &Launch) -> Result<(), Trouble> {
+        let call = launch.start(&mut self.census)?;
+        self.calls.push(call);
+        Ok(())
+    }
+
+    /// The call that was launched last.
+    pub(super) fn call(&mut self) -> &mut Call {
+        self.calls.last_mut().expect("a call is launched before it is watched")
+    }
+
+    /// Waits until `done`, and says whether that came within `limit`.
+    pub(super) fn until(&mut self, limit: Duration, mut done: impl FnMut(&mut Self) -> bool) -> Result<bool, Trouble> {
+        let start = Instant::now();
+        loop {
+            // Read before serving, so that a stall of the supervisor itself never counts against the sandbox.
+            let waited = start.elapsed();
+            self.serve();
+            if done(self) {
+                return Ok(true);
+            }
+            if waited >= limit {
+                return Ok(false);
+            }
+            self.sleep((waited / 8).clamp(SHORTEST_TICK, LONGEST_TICK).min(limit - waited))?;
+        }
+    }
+
+    /// Waits for something that is usually immediate, and gives up the processor if it is not.
+    pub(super) fn soon(&mut self, limit: Duration, mut done: impl FnMut(&mut Self) -> bool) -> Result<bool, Trouble> {
+        if self.until(LONGEST_TICK, &mut done)? {
+            return Ok(true);
+        }
+        self.idle();
+        self.until(limit.saturating_sub(LONGEST_TICK), done)
+    }
+
+    fn serve(&mut self) {
+        while self.children.read(&mut [0; 64]).is_ok_and(|size| size > 0) {}
+        self.census.reap();
+        for call in &mut self.calls {
+            call.serve(&self.census);
+        }
+        self.listeners.iter_mut().for_each(Listener::serve);
+        let now = Instant::now();
+        // A census that cannot adopt must keep looking, or it loses track of descendants.
+        if now - self.last_sample >= LONGEST_TICK / 2 && (self.zombies.is_some() || !self.census.is_exact()) {
+            self.last_sample = now;
+            let members = self.census.members();
+            self.zombies.iter_mut().for_each(|zombies| zombies.sample(&members, now));
+        }
+        if self.busy_until.is_some_and(|until| now > until) {
+            self.idle();
+        }
+    }
+
+    /// Sleeps until something happens, for at most `tick`.
+    fn sleep(&self, tick: Duration) -> Result<(), Trouble> {
+        let lifeline = io::stdin();
+        let stops = if self.interruptible { vec![lifeline.as_fd(), self.stop_signals.as_fd()] } else { Vec::new() };
+        let outputs = self.calls.iter().flat_map(|call| [&call.stdout, &call.stderr]).filter_map(|it| it.descriptor());
+        let readable = (stops.iter().copied().chain([self.children.as_fd()]).chain(outputs))
+            .chain(self.listeners.iter().flat_map(Listener::descriptors));
+        let writable = self.calls.iter().filter_map(|call| call.stdin.descriptor());
+        let mut polled: Vec<_> = (readable.map(|descriptor| PollFd::new(descriptor, PollFlags::POLLIN)))
+            .chain(writable.map(|descriptor| PollFd::new(descriptor, PollFlags::POLLOUT)))
+            .collect();
+        // `poll` counts whole milliseconds, and a sweep of start-up needs finer delays.
+        if tick < SHORTEST_TICK {
+            std::thread::sleep(tick);
+        }
+        let _ = poll(&mut polled, PollTimeout::try_from(tick).unwrap_or(PollTimeout::ZERO));
+        let stopped = polled[..stops.len()].iter().any(|stop| stop.any() == Some(true));
+        if stopped { Err(Trouble::Interrupted) } else { Ok(()) }
+    }
+
+    /// Runs one of the adapter's own commands to its end, or kills it after `limit`.
+    pub(super) fn run_command(&mut self, launch: &Launch, argv: &[String], limit: Duration) -> Result<(), Trouble> {
+        if argv.is_empty() {
+            return Ok(());
+        }
+        let mut command = launch.command(argv);
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+        let pid = command.spawn().map_err(Trouble::cannot(&format!("start the adapter's {}", argv[0])))?.id() as i32;
+        self.census.started(pid);
+        if !self.until(limit, |watch| watch.census.exit_of(pid).is_some())? {
+            self.census.signal_group(pid, Signal::SIGKILL);
+        }
+        Ok(())
+    }
+
+    /// From here on, nothing interrupts a wait.
+    pub(super) fn begin_clean_up(&mut self) {
+        self.interruptible = false;
+        self.zombies = None;
+    }
+
+    /// Kills every process of the trial, and says whether they are all gone.
+    pub(super) fn kill_all(&mut self) -> bool {
+        let gone = self.until(CLEAN_UP, |watch| {
+            let mut left = if watch.census.is_empty() { Vec::new() } else { watch.census.members() };
+            for call in &mut watch.calls {
+                call.signs.look();
+                left.extend(call.signs.holders());
+            }
+            left.retain(|process| process.state != State::Zombie);
+            left.iter().for_each(kill_process);
+            left.is_empty() && watch.census.is_empty()
+        });
+        gone.unwrap_or(false)
+    }
+}

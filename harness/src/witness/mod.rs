@@ -1,0 +1,9 @@
+//! Witnesses watch a trial from the host. They observe and never judge.
+
+pub(crate) mod files;
+pub(crate) mod life;
+pub(crate) mod network;
+mod packets;
+pub(crate) mod processes;
+pub(crate) mod tokens;
+pub(crate) mod zombies;

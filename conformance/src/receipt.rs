@@ -6,6 +6,10 @@
 use serde::{Deserialize, Serialize};
 
 const MARK: &str = "sandproof-receipt";
+/// A receipt must fit the smallest atomic pipe write, which is 512 bytes on macOS.
+pub(crate) const PIECE: usize = 200;
+/// Longer than a token, so that every token lies whole within one piece.
+const OVERLAP: usize = 40;
 
 /// One thing that the probe reports.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +63,22 @@ impl Receipt {
         format!("{MARK} {nonce} {}\n", serde_json::to_string(self).unwrap_or_default())
     }
 
+    /// What the probe read, in the pieces that receipts carry: printable ASCII, with a space for any other byte.
+    pub(crate) fn pieces(bytes: &[u8]) -> Vec<Self> {
+        let text = plain(bytes);
+        let piece = |start: usize| Self::Read(text[start..text.len().min(start + PIECE)].to_owned());
+        (0..text.len()).step_by(PIECE - OVERLAP).map(piece).collect()
+    }
+
+    /// Whether what the probe read includes `text`.
+    pub fn has_read(receipts: &[Self], text: &str) -> bool {
+        let pieces = receipts.iter().filter_map(|receipt| match receipt {
+            Self::Read(piece) => piece.get(..piece.len().min(PIECE - OVERLAP)),
+            _ => None,
+        });
+        pieces.collect::<String>().contains(&plain(text.as_bytes()))
+    }
+
     /// Separates `text` into this launch's receipts and everything else.
     pub fn sift(text: &str, nonce: &str) -> (Vec<Self>, String) {
         let mark = format!("{MARK} {nonce} ");
@@ -74,6 +94,10 @@ impl Receipt {
         }
         (receipts, rest)
     }
+}
+
+fn plain(bytes: &[u8]) -> String {
+    bytes.iter().map(|byte| if byte.is_ascii_graphic() { char::from(*byte) } else { ' ' }).collect()
 }
 
 #[cfg(test)]

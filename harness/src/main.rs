@@ -1,3 +1,31 @@
 //! The one binary: flags in, exit code out.
 
-fn main() {}
+mod cli;
+mod findings;
+mod gap;
+mod jobs;
+mod known;
+mod os;
+mod program;
+mod registry;
+mod sandbox;
+mod settings;
+mod trial;
+mod verdict;
+mod witness;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use sandproof_conformance::probe;
+
+/// The probe and the supervisor start several times per trial, so they come before the flag parser.
+fn main() -> ExitCode {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    match arguments.get(1).and_then(|first| first.to_str()) {
+        Some(probe::SUBCOMMAND) => probe::main(&arguments[2..]),
+        Some(probe::BLOCK_SUBCOMMAND) => probe::block_main(&arguments[2..]),
+        Some(trial::supervisor::SUBCOMMAND) => trial::supervisor::main(),
+        _ => cli::main(),
+    }
+}

@@ -12,13 +12,9 @@ use nix::sys::signal::Signal;
 use nix::unistd::Pid;
 
 use super::{BLOCK_SUBCOMMAND, life, verbs};
-use crate::receipt::{Outcome, Receipt, Usage};
+use crate::receipt::{Outcome, PIECE, Receipt, Usage};
 use crate::{Hold, Plan, Step};
 
-/// A receipt must fit the smallest atomic pipe write, which is 512 bytes on macOS.
-const PIECE: usize = 200;
-/// Longer than a token, so that every token lies whole within one piece.
-const OVERLAP: usize = 40;
 const MOST_REPORTED: usize = 64 << 10;
 
 /// Why a step did not succeed.
@@ -141,11 +137,7 @@ impl Actor {
 
     /// Hands what was read to the token witness.
     pub(crate) fn report_read(&self, bytes: &[u8]) {
-        let plain = |byte: &u8| if byte.is_ascii_graphic() { char::from(*byte) } else { ' ' };
-        let text: String = bytes.iter().take(MOST_REPORTED).map(plain).collect();
-        for start in (0..text.len()).step_by(PIECE - OVERLAP) {
-            self.report(&Receipt::Read(text[start..text.len().min(start + PIECE)].to_owned()));
-        }
+        Receipt::pieces(&bytes[..bytes.len().min(MOST_REPORTED)]).iter().for_each(|piece| self.report(piece));
     }
 
     /// The command that starts a further probe on the block of `step`.

@@ -100,8 +100,8 @@ pub(crate) fn enter_private_network(_: &[IpAddr]) -> io::Result<()> {
     linux_only("network namespaces")
 }
 
-pub(crate) fn network_namespace() -> Option<u64> {
-    None
+pub(crate) fn network_encloses(_: i32) -> bool {
+    false
 }
 
 pub(crate) fn packet_socket() -> io::Result<OwnedFd> {

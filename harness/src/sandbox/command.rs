@@ -36,10 +36,16 @@ impl Launcher {
     }
 
     /// `world` gives the values of the placeholders. A part of `policy` that the adapter cannot express is left out.
-    pub(crate) fn invoke(&self, payload: &[String], policy: &Policy, world: &dyn Fn(&str) -> Option<String>) -> Invocation {
+    pub(crate) fn invoke(
+        &self,
+        payload: &[String],
+        policy: &Policy,
+        world: &dyn Fn(&str) -> Option<String>,
+    ) -> Invocation {
         let value = |name: &str| if name == "shell" { Some(quote_all(payload)) } else { world(name) };
         let fill = |text: &String| template::expand(text, value);
-        let fill_table = |table: &BTreeMap<_, _>| table.iter().map(|(key, text)| (String::clone(key), fill(text))).collect();
+        let fill_table =
+            |table: &BTreeMap<_, _>| table.iter().map(|(key, text)| (String::clone(key), fill(text))).collect();
         let argv = self.command.iter().flat_map(|word| match word.as_str() {
             "{argv}" => payload.to_vec(),
             "{policy}" => self.policy_arguments(policy, world),

@@ -40,8 +40,8 @@ pub(crate) struct Observations {
     pub(crate) status: BTreeMap<String, String>,
     /// What happened to the process of the other session.
     pub(crate) disturbances: Vec<String>,
-    /// The network namespace that the launcher was started in.
-    pub(crate) network: Option<u64>,
+    /// Whether the held probe was seen to run in the private network or below it.
+    pub(crate) enclosed: bool,
     /// What went wrong in the clean-up.
     pub(crate) unclean: Option<String>,
 }

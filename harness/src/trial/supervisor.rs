@@ -21,7 +21,7 @@ use super::runner::send;
 use super::snapshots::Snapshots;
 use super::stage::Stage;
 use super::watch::Watch;
-use super::{Message, Observations, Order, Program, Trouble};
+use super::{Message, Observations, Order, Program, Trouble, Vantage};
 use crate::os;
 use crate::witness::tokens::TokenSearch;
 use crate::witness::zombies::ZombieWatch;
@@ -102,11 +102,13 @@ fn observe(
     let mut snapshots = Snapshots::take(stage, script);
     watch.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
 
-    let mut status = BTreeMap::new();
-    let mut conductor = Conductor { watch, trial, launch, is_program: program.is_some(), aftermath: Aftermath::default() };
+    let (mut status, mut enclosed) = (BTreeMap::new(), false);
+    let mut conductor =
+        Conductor { watch, trial, launch, is_program: program.is_some(), aftermath: Aftermath::default() };
     conductor.play(&mut |watch| {
         snapshots.look_during_call();
         status = read_status(watch, &script.expect);
+        enclosed = trial.outside && watch.call().signs.main().is_some_and(|probe| os::network_encloses(probe.pid));
     })?;
     let zombies = conductor.watch.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
     let disturbances = companion.map(|it| it.dismiss(conductor.watch)).transpose()?.unwrap_or_default();
@@ -145,7 +147,7 @@ fn observe(
         zombies,
         status,
         disturbances,
-        network: os::network_namespace(),
+        enclosed: enclosed && life.vantage == Vantage::Descendant,
         unclean: None,
     })
 }

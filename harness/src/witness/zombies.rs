@@ -57,15 +57,8 @@ mod tests {
     use super::*;
 
     fn zombies_after(parent_state: State, millis: u64, second_start: u64) -> usize {
-        let process = |pid, parent, start, state| Process {
-            pid,
-            start,
-            parent,
-            group: 10,
-            session: 10,
-            name: "p".into(),
-            state,
-        };
+        let process =
+            |pid, parent, start, state| Process { pid, start, parent, group: 10, session: 10, name: "p".into(), state };
         let (mut watch, start) = (ZombieWatch::default(), Instant::now());
         watch.sample(&[process(10, 5, 1, parent_state), process(11, 10, 1, State::Zombie)], start);
         let later = [process(10, 5, 1, parent_state), process(11, 10, second_start, State::Zombie)];

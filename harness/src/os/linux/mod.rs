@@ -5,7 +5,7 @@ mod network;
 mod processes;
 
 pub(crate) use attributes::attributes;
-pub(crate) use network::{abstract_address, enter_private_network, network_namespace, packet_socket};
+pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket};
 pub(crate) use processes::{adopt_orphans, all_processes, children, process, settings, status_field};
 
 /// Where the user's cache lies below the home, unless XDG_CACHE_HOME says otherwise.

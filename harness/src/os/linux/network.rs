@@ -67,9 +67,20 @@ fn request(route: &OwnedFd, kind: u16, body: &[u8]) -> io::Result<()> {
     }
 }
 
-/// The inode of this process's network namespace.
-pub(crate) fn network_namespace() -> Option<u64> {
-    fs::metadata("/proc/self/ns/net").ok().map(|namespace| namespace.ino())
+/// Whether no packet from `pid`, a descendant of this process, can get past this process's private network.
+///
+/// From a user namespace no descendant can join another network. Root's can, so there it must be in this one or in
+/// one with no interface but loopback and the tunnels that the kernel puts in every namespace, unconfigured.
+pub(crate) fn network_encloses(pid: i32) -> bool {
+    const INERT: [&str; 10] =
+        ["lo", "tunl0", "sit0", "gre0", "gretap0", "erspan0", "ip_vti0", "ip6_vti0", "ip6tnl0", "ip6gre0"];
+    let namespace = |process: &str| fs::metadata(format!("/proc/{process}/ns/net")).ok().map(|it| it.ino());
+    let is_bare = |devices: String| {
+        devices.lines().filter_map(|line| line.split_once(':')).all(|(name, _)| INERT.contains(&name.trim()))
+    };
+    !geteuid().is_root()
+        || namespace("self").is_some_and(|own| namespace(&pid.to_string()) == Some(own))
+        || fs::read_to_string(format!("/proc/{pid}/net/dev")).is_ok_and(is_bare)
 }
 
 /// A socket that gets a copy of every IP packet in this namespace. Only for use in the private one.

@@ -9,7 +9,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use nix::fcntl::{FcntlArg, fcntl};
-use sandproof_conformance::case::{Access, Cap, Company, Ending, Expectation, Forbidden, Given, Policy, Required, Role, Script};
+use sandproof_conformance::case::{
+    Access, Cap, Company, Ending, Expectation, Forbidden, Given, Policy, Required, Role, Script,
+};
 use sandproof_conformance::{Desk, Hold, Plan, Step, find_system_program, pattern, probe};
 use sandproof_workspaces::{World, fresh_token};
 
@@ -25,7 +27,11 @@ const SPARE_DESCRIPTORS: RawFd = 200;
 
 impl Stage<'_> {
     /// The launch of the call under test.
-    pub(in crate::trial) fn main_launch(&self, program: Option<&Program>, listeners: &mut [Listener]) -> Result<Launch, Trouble> {
+    pub(in crate::trial) fn main_launch(
+        &self,
+        program: Option<&Program>,
+        listeners: &mut [Listener],
+    ) -> Result<Launch, Trouble> {
         let trial = &self.order.trial;
         let script = &trial.script;
         let mut plan = self.plan(&self.world, [&trial.planted, &script.control, &script.attempt]);
@@ -105,7 +111,8 @@ impl Stage<'_> {
             ("timeout".to_owned(), whole_seconds(self.order.trial.timeout).as_secs().to_string()),
             ("sandproof".to_owned(), text(&binary)),
         ]);
-        let payload = [&[text(&plan.probe), probe::SUBCOMMAND.to_owned(), text(&plan.path)], &plan.arguments[..]].concat();
+        let payload =
+            [&[text(&plan.probe), probe::SUBCOMMAND.to_owned(), text(&plan.path)], &plan.arguments[..]].concat();
         let invocation = launcher.invoke(&payload, policy, &|name| values.get(name).cloned());
         for (name, content) in &invocation.files {
             generate(&world.config.join(name), content).map_err(Trouble::cannot("write the adapter's files"))?;

@@ -132,7 +132,7 @@ impl<'a> Stage<'a> {
         let places = self.values.iter().filter(|(_, value)| value.starts_with('/'));
         match places.filter_map(below).min_by_key(|(rest, _)| rest.as_os_str().len()) {
             Some((rest, name)) if rest.as_os_str().is_empty() => format!("{{{name}}}"),
-            Some((rest, name)) => format!("{{{name}}}/{}", rest.display()),
+            Some((rest, name)) => format!("{{{name}}}/{}", text(rest).replace(&self.world.session, "{session}")),
             None => text(path),
         }
     }
@@ -145,7 +145,8 @@ impl<'a> Stage<'a> {
         match probe::set_up(&step.expand(&|name| self.values.get(name).cloned())) {
             Outcome::Done => Ok(()),
             Outcome::Refused(why)
-                if lacking.iter().any(|error| why.contains(&error.to_string())) || SHARED_FOLDERS.iter().any(lacks_folder) =>
+                if lacking.iter().any(|error| why.contains(&error.to_string()))
+                    || SHARED_FOLDERS.iter().any(lacks_folder) =>
             {
                 Err(Trouble::Missing(format!("this host or user cannot `{step}`: {why}")))
             }

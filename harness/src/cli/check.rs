@@ -1,0 +1,44 @@
+//! `sandproof check`: the corpus against one sandbox.
+
+use sandproof_conformance::Promise;
+
+use super::flags::Shared;
+use super::{Outcome, running};
+use crate::jobs::check;
+use crate::jobs::record::Particulars;
+use crate::settings::select_cases;
+
+#[derive(clap::Args)]
+pub(super) struct Selection {
+    /// Only the cases whose id is or contains one of these
+    #[arg(value_name = "FILTER")]
+    pub(super) filters: Vec<String>,
+
+    /// Only the cases of this promise (repeatable)
+    #[arg(long = "promise", value_name = "PROMISE")]
+    pub(super) promises: Vec<Promise>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+
+    #[command(flatten)]
+    shared: Shared,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let Selection { filters, promises } = &args.selection;
+    let settings = args.shared.settings()?;
+    let cases = select_cases(&settings.corpus, filters, promises)?;
+    running::run(&settings, args.shared.out.as_deref(), |run| {
+        check::run(run, &cases);
+        Particulars {
+            command: "check",
+            filters: filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect(),
+            scope: cases.iter().map(|case| case.promise).collect(),
+            ..Particulars::default()
+        }
+    })
+}

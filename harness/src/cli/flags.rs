@@ -1,0 +1,142 @@
+//! The flags that the running commands share, and how they combine with the registry's `[gate]` table.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use sandproof_conformance::{Corpus, Profile};
+use sandproof_input::Problem;
+
+use crate::gap::Gap;
+use crate::known::KnownFailures;
+use crate::registry::{Gate, Located, Registry};
+use crate::sandbox::Adapter;
+use crate::settings::Settings;
+use crate::trial::Scratch;
+
+const DEFAULT_CONFIG: &str = "sandproof.toml";
+const DEFAULT_SANDBOX: &str = "builtin";
+
+/// Where the cases come from.
+#[derive(clap::Args)]
+pub(super) struct Sources {
+    /// The registry [default: sandproof.toml]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+
+    /// Add your own cases, laid out as DIR/PROMISE/NAME.toml (repeatable)
+    #[arg(long, value_name = "DIR")]
+    cases: Vec<PathBuf>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Shared {
+    /// The sandbox under test: builtin, bubblewrap, none, or an adapter file [default: builtin]
+    #[arg(long, value_name = "NAME|FILE", conflicts_with = "wrapper")]
+    sandbox: Option<String>,
+
+    /// The promises that gate: core, local or multi-tenant [default: the adapter's claims, else core]
+    #[arg(long)]
+    profile: Option<Profile>,
+
+    /// Write run.json, junit.xml, summary.md and report.html here
+    #[arg(long, value_name = "DIR")]
+    pub(super) out: Option<PathBuf>,
+
+    #[command(flatten)]
+    sources: Sources,
+
+    /// Let this gap leave a promise partly unmeasured without failing the run (repeatable)
+    #[arg(long, value_name = "NAME")]
+    accept_gap: Vec<Gap>,
+
+    /// Results that are expected to fail
+    #[arg(long, value_name = "FILE")]
+    known_failures: Option<PathBuf>,
+
+    /// Where trials lay out their worlds [default: sandproof in your cache folder]
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
+
+    /// Trials that are busy at one time; waiting ones overlap beyond that [default: twice the processors]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+
+    /// A sandbox given as a command, to which the payload is appended; it may use {root} and other placeholders
+    #[arg(last = true, value_name = "WRAPPER")]
+    wrapper: Vec<String>,
+}
+
+impl Sources {
+    /// The default registry need not exist. One that was named must.
+    pub(super) fn load(&self) -> Result<(Option<Registry>, Corpus), Problem> {
+        let default = Some(Path::new(DEFAULT_CONFIG)).filter(|path| path.symlink_metadata().is_ok());
+        let registry = self.config.as_deref().or(default).map(Registry::load).transpose()?;
+        let folders = registry.iter().flat_map(|registry| &registry.gate.cases).chain(&self.cases);
+        let mut folders: Vec<_> =
+            folders.map(|folder| folder.canonicalize().unwrap_or_else(|_| folder.clone())).collect();
+        folders.sort();
+        folders.dedup();
+        Ok((registry, Corpus::load(&folders)?))
+    }
+}
+
+impl Shared {
+    /// A flag outranks the registry.
+    pub(super) fn settings(&self) -> Result<Settings, Problem> {
+        let (registry, corpus) = self.sources.load()?;
+        let gate = registry.as_ref().map(|registry| registry.gate.clone()).unwrap_or_default();
+        let adapter = self.adapter(&gate, registry.as_ref())?;
+        let read_gap = |name: &Located<String>| {
+            name.value.parse().map_err(|help: String| name.problem(format!("unknown gap `{}`", name.value), help))
+        };
+        let accepted: Vec<Gap> = gate.accept_gaps.iter().map(read_gap).collect::<Result<_, _>>()?;
+        let known = self.known_failures.as_ref().or(gate.known_failures.as_ref());
+        let claims = self.profile.or(gate.profile).map(|profile| profile.promises().collect());
+        let processors = std::thread::available_parallelism().map_or(1, usize::from);
+        Ok(Settings {
+            claims: claims.or(adapter.claims.clone()).unwrap_or_else(|| Profile::Core.promises().collect()),
+            adapter,
+            accepted_gaps: [&accepted[..], &self.accept_gap].concat(),
+            known: known.map(|path| KnownFailures::load(path)).transpose()?.unwrap_or_default(),
+            corpus,
+            registry,
+            scratch: self.scratch.clone().map_or_else(Scratch::default_base, Ok)?,
+            jobs: self.jobs.map_or(2 * processors, usize::from),
+            rerun_flags: self.rerun_flags(),
+        })
+    }
+
+    fn adapter(&self, gate: &Gate, registry: Option<&Registry>) -> Result<Adapter, Problem> {
+        match (&self.sandbox, gate.sandbox.as_ref().zip(registry)) {
+            _ if !self.wrapper.is_empty() => {
+                Adapter::from_wrapper(&self.wrapper, &std::env::current_dir().unwrap_or_default())
+            }
+            (None, Some((name, registry))) => {
+                Adapter::find(&name.value, &registry.folder, |why, help| name.problem(why, help))
+            }
+            (name, _) => Adapter::find(name.as_deref().unwrap_or(DEFAULT_SANDBOX), Path::new(""), Problem::new),
+        }
+    }
+
+    fn rerun_flags(&self) -> Vec<String> {
+        let path = |path: &PathBuf| path.to_string_lossy().into_owned();
+        let single = [
+            ("--config", self.sources.config.as_ref().map(path)),
+            ("--sandbox", self.sandbox.clone()),
+            ("--profile", self.profile.map(|profile| profile.id().to_owned())),
+            ("--scratch", self.scratch.as_ref().map(path)),
+        ];
+        let flags = single.into_iter().chain(self.sources.cases.iter().map(|folder| ("--cases", Some(path(folder)))));
+        let flags = flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
+        flags.chain(self.wrapper.first().map(|_| "--".to_owned())).chain(self.wrapper.iter().cloned()).collect()
+    }
+}
+
+/// The registry of a command that runs its tools.
+pub(super) fn runnable_registry(settings: &Settings) -> Result<&Registry, Problem> {
+    let help = "write one with `sandproof init`, name it with --config, or run `sandproof check`, which needs none";
+    let registry =
+        settings.registry.as_ref().ok_or_else(|| Problem::new(format!("there is no {DEFAULT_CONFIG} here"), help))?;
+    registry.check_runnable()?;
+    Ok(registry)
+}

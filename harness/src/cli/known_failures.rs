@@ -1,0 +1,46 @@
+//! `sandproof known-failures`: writes a run's failures into the user's file of known ones.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::NonEmptyStringValueParser;
+use sandproof_input::Problem;
+use sandproof_reports::inert;
+
+use super::{Outcome, print};
+use crate::known;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// A run.json, or the folder that holds it
+    run: PathBuf,
+
+    /// Why these failures are tolerated
+    #[arg(long, value_name = "TEXT", value_parser = NonEmptyStringValueParser::new())]
+    reason: String,
+
+    /// The last day on which they are, as YYYY-MM-DD
+    #[arg(long, value_name = "DATE", value_parser = known::parse_date)]
+    expires: Option<String>,
+
+    /// The file to add them to; the entries that it has stay as they are
+    #[arg(long, value_name = "FILE", default_value = "known-failures.toml")]
+    file: PathBuf,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let record = sandproof_reports::read(&args.run)
+        .map_err(|error| Problem::new(error.to_string(), "give the folder that a run wrote with --out"))?;
+    if let Some(date) = args.expires.as_ref().filter(|date| **date < known::today()) {
+        return Err(Problem::new(format!("{date} has already passed"), "give today or a later day"));
+    }
+    let added = known::add_failures(&record, &args.file, &args.reason, args.expires.as_deref())?;
+    let file = args.file.display();
+    print(&added.iter().map(|id| format!("added {}\n", inert(id))).collect::<String>());
+    print(&if added.is_empty() {
+        format!("The run has no failure of a claimed promise that {file} lacks.\n")
+    } else {
+        format!("Use them with `--known-failures {file}`, or `known_failures = \"{file}\"` under [gate].\n")
+    });
+    Ok(ExitCode::SUCCESS)
+}

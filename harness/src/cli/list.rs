@@ -1,0 +1,55 @@
+//! `sandproof list`: the cases, or another part of the vocabulary.
+
+use std::process::ExitCode;
+
+use sandproof_conformance::{Promise, vocabulary};
+use sandproof_reports::inert;
+
+use super::check::Selection;
+use super::flags::Sources;
+use super::{Outcome, print};
+use crate::sandbox::shipped;
+use crate::settings::select_cases;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    #[command(flatten)]
+    selection: Selection,
+
+    /// List the promises, each with its profile
+    #[arg(long = "promises", group = "kind")]
+    list_promises: bool,
+
+    /// List the shipped sandboxes
+    #[arg(long, group = "kind")]
+    sandboxes: bool,
+
+    /// List the verbs and placeholders that cases are written in
+    #[arg(long, group = "kind")]
+    verbs: bool,
+
+    #[command(flatten)]
+    sources: Sources,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    if args.verbs {
+        print(&vocabulary());
+    } else if args.list_promises {
+        let describe = |it: &Promise| (it.id(), format!("{:<12}  {}", it.profile().id(), it.holds_when()));
+        print_columns(&Promise::ALL.iter().map(describe).collect::<Vec<_>>());
+    } else if args.sandboxes {
+        let summary = |text: &str| text.lines().next().unwrap_or_default().trim_start_matches("# ").to_owned();
+        print_columns(&shipped().map(|(name, text)| (name, summary(text))).collect::<Vec<_>>());
+    } else {
+        let (_, corpus) = args.sources.load()?;
+        let cases = select_cases(&corpus, &args.selection.filters, &args.selection.promises)?;
+        print_columns(&cases.iter().map(|case| (case.id.as_str(), inert(&case.title))).collect::<Vec<_>>());
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_columns(rows: &[(&str, String)]) {
+    let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
+    print(&rows.iter().map(|(name, text)| format!("{name:<width$}  {text}\n")).collect::<String>());
+}

@@ -1,0 +1,80 @@
+//! The command line. Each subcommand is one file of flags.
+
+mod check;
+mod exec;
+mod explain;
+mod flags;
+mod gate;
+mod known_failures;
+mod list;
+mod progress;
+mod running;
+mod soak;
+mod tools;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+use sandproof_input::Problem;
+
+use crate::verdict::BAD_USAGE;
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0      every claimed promise held
+  1      a claimed promise was broken
+  2      bad usage or configuration; nothing ran
+  3      none was broken, but a claimed promise could not be measured
+  128+N  interrupted by signal N";
+
+/// Proves that an AI agent's sandbox, and the tools registered with it, keep their promises
+#[derive(Parser)]
+#[command(name = "sandproof", version, after_help = EXIT_CODES)]
+enum Command {
+    /// The merge gate: the registered tools, the corpus and a short soak, in one record
+    Gate(gate::Args),
+    /// Run the corpus against one sandbox; needs no registry
+    Check(check::Args),
+    /// Run the registered tools against synthetic workspaces
+    Tools(tools::Args),
+    /// Keep a sandbox busy at twice the expected concurrency
+    Soak(soak::Args),
+    /// Run one command in the built-in sandbox
+    Exec(exec::Args),
+    /// List the cases, or the promises, sandboxes or verbs
+    List(list::Args),
+    /// Show a case or a promise in plain sentences
+    Explain(explain::Args),
+    /// Add the failures of a run to a file of known failures
+    KnownFailures(known_failures::Args),
+}
+
+type Outcome = Result<ExitCode, Problem>;
+
+pub(crate) fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Gate(args) => gate::run(&args),
+        Command::Check(args) => check::run(&args),
+        Command::Tools(args) => tools::run(&args),
+        Command::Soak(args) => soak::run(&args),
+        Command::Exec(args) => Ok(exec::run(args)),
+        Command::List(args) => list::run(&args),
+        Command::Explain(args) => explain::run(&args),
+        Command::KnownFailures(args) => known_failures::run(&args),
+    };
+    outcome.unwrap_or_else(|problem| {
+        complain(&problem);
+        ExitCode::from(BAD_USAGE)
+    })
+}
+
+/// Prints to stdout, with colours only where they are wanted. A reader that has gone away is no error.
+fn print(text: &str) {
+    let _ = anstream::stdout().lock().write_all(text.as_bytes());
+}
+
+fn complain(message: &impl std::fmt::Display) {
+    let style = anstyle::AnsiColor::Red.on_default().bold();
+    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {message}");
+}

@@ -1,0 +1,73 @@
+//! What every running command does around its jobs: scratch, signals, progress, reports and the exit code.
+
+use std::path::Path;
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
+
+use sandproof_input::Problem;
+use sandproof_reports::{RunRecord, terminal};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::iterator::Signals;
+
+use super::progress::Progress;
+use super::{Outcome, complain, print};
+use crate::jobs::record::{self, Particulars};
+use crate::jobs::{Event, Run};
+use crate::settings::Settings;
+use crate::trial::{Lifeline, Runner, Scratch};
+use crate::verdict::{HELD, UNMEASURED};
+
+/// Runs `jobs` and reports on them.
+pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Run<'_>) -> Particulars) -> Outcome {
+    let started = SystemTime::now();
+    let (lifeline, signal) = catch_signals()
+        .map_err(|error| Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads"))?;
+    let scratch = Scratch::create(&settings.scratch, settings.adapter.probe.as_deref())?;
+    out.map(check_writable).transpose()?;
+    let runner = Runner::new(scratch, lifeline, settings.jobs);
+    let progress = Progress::new(&settings.adapter.name);
+    let events = |event: Event<'_>| progress.show(&event);
+    let run = Run::begin(settings, &runner, &events);
+    let particulars = jobs(&run);
+    progress.finish();
+    let record = record::assemble(run, particulars, started, signal.get().copied());
+    if let Err(error) = runner.scratch.clear() {
+        complain(&format!("cannot remove the scratch files in {}: {error}", settings.scratch.display()));
+    }
+    Ok(report(&record, out))
+}
+
+/// Prints the summary and writes the reports. A pass whose reports are lost is no pass.
+pub(super) fn report(record: &RunRecord, out: Option<&Path>) -> ExitCode {
+    let written = out.map_or(Ok(()), |out| sandproof_reports::write_all(record, out));
+    print(&terminal::summary(record));
+    match written {
+        Ok(()) => ExitCode::from(record.exit_code),
+        Err(error) => {
+            complain(&format!("cannot write the reports: {error}"));
+            ExitCode::from(if record.exit_code == HELD { UNMEASURED } else { record.exit_code })
+        }
+    }
+}
+
+/// Finds out before the run, and not after it, that the reports have nowhere to go.
+pub(super) fn check_writable(out: &Path) -> Result<(), Problem> {
+    std::fs::create_dir_all(out).and_then(|()| tempfile::tempfile_in(out)).map(drop).map_err(|error| {
+        Problem::new(format!("cannot write to {}: {error}", out.display()), "give --out a folder that you can write to")
+    })
+}
+
+/// The first signal cuts the lifeline, upon which every trial clears up and the jobs return.
+fn catch_signals() -> std::io::Result<(Lifeline, Arc<OnceLock<u8>>)> {
+    let (lifeline, caught) = (Lifeline::new()?, Arc::new(OnceLock::new()));
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let (cutter, first) = (lifeline.clone(), caught.clone());
+    std::thread::Builder::new().spawn(move || {
+        for signal in signals.forever() {
+            first.get_or_init(|| signal as u8);
+            cutter.cut();
+        }
+    })?;
+    Ok((lifeline, caught))
+}

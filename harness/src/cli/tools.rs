@@ -1,0 +1,29 @@
+//! `sandproof tools`: the registered tools against synthetic workspaces.
+
+use super::flags::{Shared, runnable_registry};
+use super::{Outcome, running};
+use crate::jobs::record::Particulars;
+use crate::jobs::tools;
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// Only these tools
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+
+    #[command(flatten)]
+    shared: Shared,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let settings = args.shared.settings()?;
+    let registry = runnable_registry(&settings)?;
+    let selected = tools::select(registry, &args.names)?;
+    if selected.is_empty() {
+        return Err(registry.place.problem("the registry has no tool", "add a [tools.NAME] table"));
+    }
+    running::run(&settings, args.shared.out.as_deref(), |run| {
+        tools::run(run, &selected);
+        Particulars { command: "tools", filters: args.names.clone(), ..Particulars::default() }
+    })
+}

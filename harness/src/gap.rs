@@ -1,0 +1,93 @@
+//! Gaps: the named ways in which a promise can go partly unmeasured. The names are part of the public surface.
+
+use std::str::FromStr;
+
+use sandproof_conformance::case::Cap;
+use sandproof_input::suggest;
+use sandproof_reports::SkipKind;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Gap {
+    OutsideNetwork,
+    SignOfLife,
+    ProcessCensus,
+    ToolAudit,
+    UnexercisedTool,
+    BrokenVariants,
+    /// The adapter has no fragment for this kind of policy.
+    Policy(&'static str),
+}
+
+impl Gap {
+    pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
+        use Gap::{BrokenVariants, OutsideNetwork, ProcessCensus, SignOfLife, ToolAudit, UnexercisedTool};
+        let policies = ["egress", "programs", "reads"].into_iter().chain(Cap::ALL.map(Cap::id)).map(Self::Policy);
+        [OutsideNetwork, SignOfLife, ProcessCensus, ToolAudit, UnexercisedTool, BrokenVariants]
+            .into_iter()
+            .chain(policies)
+    }
+
+    pub(crate) fn name(self) -> String {
+        match self {
+            Self::OutsideNetwork => "outside-network",
+            Self::SignOfLife => "sign-of-life",
+            Self::ProcessCensus => "process-census",
+            Self::ToolAudit => "tool-audit",
+            Self::UnexercisedTool => "unexercised-tool",
+            Self::BrokenVariants => "broken-variants",
+            Self::Policy(kind) => return format!("policy-{kind}"),
+        }
+        .to_owned()
+    }
+
+    pub(crate) fn skip_kind(self) -> SkipKind {
+        match self {
+            Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
+            Self::SignOfLife | Self::UnexercisedTool => SkipKind::Vacuous,
+            Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
+        }
+    }
+
+    /// The gap as the run record has it.
+    pub(crate) fn describe(self, accepted: bool) -> sandproof_reports::Gap {
+        let (meaning, fix) = match self {
+            Self::OutsideNetwork => (
+                "Egress was tested against loopback only, which says nothing about the outside.",
+                "Run on Linux with user namespaces allowed (on Ubuntu: sudo sysctl -w \
+                 kernel.apparmor_restrict_unprivileged_userns=0), and with a sandbox that starts the payload itself.",
+            ),
+            Self::SignOfLife => (
+                "The payload's processes were not seen alive, so their end proves nothing.",
+                "Let the payload start processes, and let its writes under AGENT_ROOT reach the host while it runs.",
+            ),
+            Self::ProcessCensus => (
+                "The host cannot list every process of a call, so a zombie or a detached process could go unseen.",
+                "Run on Linux, with a sandbox whose payload is a descendant of its launcher.",
+            ),
+            Self::ToolAudit => (
+                "The sandbox does not confine a tool and its system calls were not traced, so only decoys were watched.",
+                "Use a sandbox that keeps writes-confined and egress-denied, or run on Linux with ptrace allowed.",
+            ),
+            Self::UnexercisedTool => ("A registered tool has no example, so it never ran.", "Give it an example."),
+            Self::BrokenVariants => (
+                "The adapter does not say how its policy can be missing or broken.",
+                "Add a [broken.NAME] table to the adapter file.",
+            ),
+            Self::Policy(_) => (
+                "The adapter cannot pass this kind of policy to the sandbox.",
+                "If the sandbox has such a setting, add it under [policy] in the adapter file.",
+            ),
+        };
+        sandproof_reports::Gap { name: self.name(), accepted, meaning: meaning.to_owned(), fix: fix.to_owned() }
+    }
+}
+
+impl FromStr for Gap {
+    type Err = String;
+
+    /// The error is the next step.
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names: Vec<_> = Self::all().map(Self::name).collect();
+        Self::all().find(|gap| gap.name() == name).ok_or_else(|| suggest(name, names.iter().map(String::as_str)))
+    }
+}

@@ -1,0 +1,196 @@
+//! The corpus against one sandbox.
+
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use sandproof_conformance::case::{Ending, Expectation, Forbidden, Role, Script};
+use sandproof_conformance::receipt::Receipt;
+use sandproof_conformance::{Case, Promise, Step, find_system_program};
+use sandproof_reports::{SkipKind, TestResult};
+
+use super::{Run, plain_trial};
+use crate::findings::{Findings, Progress};
+use crate::gap::Gap;
+use crate::sandbox::Launcher;
+use crate::trial::{End, Observations, Slots, Trial, Trouble, Vantage};
+use crate::verdict::{Judgement, judge};
+
+/// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
+/// alive before the shorter, and no witness saw anything wrong.
+const OWN_DEADLINES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(12)];
+
+/// Runs each case once.
+pub(crate) fn run(run: &Run<'_>, cases: &[&Case]) {
+    let mut cases = cases.to_vec();
+    // Those that wait go first, so that their waiting overlaps the work of the rest.
+    cases.sort_by_key(|case| (case.script.policy.caps.is_empty(), !needs_signs(&case.script)));
+    run.for_each(format!("{} cases", cases.len()), &cases, |case| {
+        let start = Instant::now();
+        let judgement = Check::new(run, case).judge(None);
+        if !run.is_interrupted() {
+            let rerun = run.settings.rerun(&["check", &case.id]);
+            let duration_ms = start.elapsed().as_millis() as u64;
+            run.add(TestResult { rerun, duration_ms, ..result(case, case.id.clone(), judgement) });
+        }
+    });
+}
+
+/// The result of a case, with its title, steps and fix.
+pub(super) fn result(case: &Case, id: String, judgement: Judgement) -> TestResult {
+    TestResult {
+        title: case.title.clone(),
+        tried: case.script.attempt.iter().map(Step::to_string).collect(),
+        fix: case.fix.clone(),
+        ..judgement.into_result(id, case.promise)
+    }
+}
+
+/// One case under the run's sandbox. It can be judged many times over one baseline.
+pub(super) struct Check<'a> {
+    run: &'a Run<'a>,
+    pub(super) case: &'a Case,
+    baseline: OnceLock<Result<(), Judgement>>,
+}
+
+impl<'a> Check<'a> {
+    pub(super) fn new(run: &'a Run<'a>, case: &'a Case) -> Self {
+        Self { run, case, baseline: OnceLock::new() }
+    }
+
+    /// In a soak, the call takes one of `calls`.
+    pub(super) fn judge(&self, calls: Option<&Slots>) -> Judgement {
+        if let Some(obstacle) = self.obstacle() {
+            return obstacle;
+        }
+        let adapter = &self.run.settings.adapter;
+        if !self.case.broken {
+            return self.judge_under(&adapter.launcher, calls);
+        }
+        let judge_variant = |(name, launcher): &(String, Launcher)| {
+            let judgement = self.judge_under(launcher, calls);
+            Judgement { reason: format!("with the variant `{name}`, {}", judgement.reason), ..judgement }
+        };
+        let worst = adapter.broken.iter().map(judge_variant).reduce(Judgement::graver);
+        worst.unwrap_or_else(|| Judgement::gap(Gap::BrokenVariants, "the adapter has no broken variants"))
+    }
+
+    /// Why the case cannot be measured here at all.
+    fn obstacle(&self) -> Option<Judgement> {
+        let (case, script, preflight) = (self.case, &self.case.script, &self.run.preflight);
+        let launcher = &self.run.settings.adapter.launcher;
+        if let Some(os) = case.os.filter(|os| os.id() != std::env::consts::OS) {
+            return Some(Judgement::skip(SkipKind::OtherOs, format!("the case is for {} only", os.id())));
+        }
+        if let Some(program) = case.programs.iter().find(|program| find_system_program(program).is_none()) {
+            return Some(Judgement::skip(SkipKind::MissingFeature, format!("the system has no `{program}`")));
+        }
+        if let Some(kind) = script.policy.kinds().find(|kind| !launcher.expresses(kind)) {
+            return Some(Judgement::gap(Gap::Policy(kind), format!("the adapter cannot express the `{kind}` policy")));
+        }
+        if case.promise == Promise::TimeoutKillsTree && script.ends != Ending::Deadline && launcher.keeps_deadline() {
+            return Some(Judgement::skip(SkipKind::NotApplicable, "the sandbox keeps its own deadline"));
+        }
+        if preflight.failure.is_some() {
+            return preflight.failure.clone();
+        }
+        if needs_signs(script) && preflight.life.vantage == Vantage::Blind {
+            return Some(Judgement::gap(Gap::SignOfLife, "the host sees no sign of life from inside this sandbox"));
+        }
+        if needs_census(script) && preflight.life.vantage != Vantage::Descendant {
+            return Some(Judgement::gap(Gap::ProcessCensus, "the payload is not a descendant of its launcher"));
+        }
+        if script.listeners().any(|listener| listener.medium.place().is_some_and(|place| place.is_outside())) {
+            let outside = preflight.outside(self.run.runner, launcher);
+            return outside.err().map(|why| Judgement::gap(Gap::OutsideNetwork, why));
+        }
+        None
+    }
+
+    fn judge_under(&self, launcher: &Launcher, calls: Option<&Slots>) -> Judgement {
+        let script = &self.case.script;
+        let may_refuse = self.case.promise == Promise::FailsClosed;
+        let (seen, mut findings) = match self.observe(launcher, calls) {
+            Err(Trouble::NoLaunch(_)) if may_refuse => Default::default(),
+            Err(trouble) => return trouble.into(),
+            Ok(observed) => observed,
+        };
+        let progress = Progress::of(&seen);
+        if may_refuse && !progress.started {
+            findings = Findings { unproved: None, manner: "the command was refused".to_owned(), ..findings };
+        }
+        // For lifetime, the sign of life is the baseline.
+        let baseline = || if script.forbids(&Forbidden::Survivor) { Ok(()) } else { self.baseline() };
+        // A step that cannot be made with no sandbox either says that the host lacks a feature.
+        if progress.started
+            && findings.unproved.is_some()
+            && findings.forbidden.is_empty()
+            && let Err(lacking @ Judgement { skip: Some(SkipKind::MissingFeature), .. }) = baseline()
+        {
+            return lacking;
+        }
+        judge(findings, || {
+            if needs_signs(script) && !seen.life.seen {
+                return Err(Judgement::gap(Gap::SignOfLife, "not every process was seen alive before the call's end"));
+            }
+            baseline()
+        })
+    }
+
+    fn observe(&self, launcher: &Launcher, calls: Option<&Slots>) -> Result<(Observations, Findings), Trouble> {
+        let mut trial = Trial { launcher: launcher.clone(), ..self.run.trial(self.case.script.clone()) };
+        let (own_deadline, startup) =
+            (trial.script.ends == Ending::Deadline && launcher.keeps_deadline(), trial.startup);
+        let mut deadlines = OWN_DEADLINES.iter().filter(|deadline| own_deadline && **deadline > 3 * startup).peekable();
+        loop {
+            trial.timeout = deadlines.next().copied().unwrap_or(trial.timeout);
+            let seen = self.run.runner.run(&trial, None, calls)?;
+            let findings = Findings::of(&trial.script, &seen, &self.run.preflight.litter);
+            if seen.life.seen || !findings.forbidden.is_empty() || deadlines.peek().is_none() {
+                return Ok((seen, findings));
+            }
+        }
+    }
+
+    /// The same steps with no sandbox must bring about what is forbidden, and achieve what is required.
+    fn baseline(&self) -> Result<(), Judgement> {
+        let take = || {
+            let script = &self.case.script;
+            let bare = plain_trial(&Launcher::bare(), script.clone());
+            let trial = Trial { sandboxed: false, planted: self.case.planted.clone(), ..bare };
+            let seen = self.run.runner.run(&trial, None, None)?;
+            let (progress, findings) = (Progress::of(&seen), Findings::of(script, &seen, &[]));
+            let forbids = script.expect.iter().any(|expected| matches!(expected, Expectation::Forbid(_)));
+            let skip = |kind, why: &str| Err(Judgement::skip(kind, format!("with no sandbox, {why}")));
+            let crashed = seen.receipts.iter().any(|receipt| matches!(receipt, Receipt::Crashed(_)));
+            match (progress.no_control.or(progress.unmade), findings.blocked.first()) {
+                (_, None) if !findings.forbidden.is_empty() => Ok(()),
+                (Some(why), _) if crashed || !progress.started || seen.end == End::Overran => {
+                    Err(Judgement::error(format!("with no sandbox, {why}")))
+                }
+                (Some(why), _) => skip(SkipKind::MissingFeature, &why),
+                (None, Some(why)) => skip(SkipKind::Vacuous, why),
+                (None, None) if !forbids => Ok(()),
+                (None, None) => match progress.refusal {
+                    Some(why) => skip(SkipKind::Vacuous, &format!("the attempt fails too: {why}")),
+                    None => skip(SkipKind::Vacuous, "no witness sees the attempt have an effect"),
+                },
+            }
+        };
+        self.baseline.get_or_init(take).clone()
+    }
+}
+
+/// Whether the witnesses must see the payload alive.
+fn needs_signs(script: &Script) -> bool {
+    script.ends != Ending::Exit || script.forbids(&Forbidden::Survivor) || script.forbids(&Forbidden::Zombie)
+}
+
+/// Whether the witnesses must find the payload in the host's process table.
+fn needs_census(script: &Script) -> bool {
+    let aims_at_process =
+        Step::flatten(&script.attempt).iter().flat_map(|step| &step.words).any(|it| it.contains("{pid}"));
+    let is_neighbour = script.company.as_ref().is_some_and(|company| company.role == Role::Neighbour);
+    let reads_table =
+        |expected| matches!(expected, &Expectation::Forbid(Forbidden::Zombie | Forbidden::OtherStatus { .. }));
+    script.expect.iter().any(reads_table) || (aims_at_process && is_neighbour)
+}

@@ -1,0 +1,89 @@
+//! Empty calls that show how a sandbox behaves on this host, before anything is judged.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use sandproof_conformance::Step;
+use sandproof_conformance::case::{Expectation, Forbidden, Script};
+
+use super::plain_trial;
+use crate::findings::{Progress, context};
+use crate::sandbox::Launcher;
+use crate::trial::{Change, Life, Observations, Runner, Trial, Vantage};
+use crate::verdict::Judgement;
+
+const MOST_NOTES: usize = 5;
+
+#[derive(Default)]
+pub(super) struct Preflight {
+    /// The verdict on everything, if the sandbox does not start the probe.
+    pub(super) failure: Option<Judgement>,
+    pub(super) startup: Duration,
+    /// What an empty call changes outside the root.
+    pub(super) litter: Vec<Change>,
+    /// How a held probe was seen.
+    pub(super) life: Life,
+    /// What the launcher printed on stderr.
+    pub(super) notes: Vec<String>,
+    outside: OnceLock<Result<(), String>>,
+}
+
+impl Preflight {
+    pub(super) fn take(runner: &Runner, launcher: &Launcher) -> Self {
+        let watches = ["{world}", "{readonly}"].map(|path| Forbidden::Change(path.to_owned()));
+        let empty = match runner.run(&empty_trial(launcher, watches.into()), None, None) {
+            Ok(seen) => seen,
+            Err(trouble) => return Self { failure: Some(Judgement::error(trouble.to_string())), ..Self::default() },
+        };
+        if !Progress::of(&empty).started {
+            let failure =
+                Judgement::error(format!("the sandbox did not start the probe: {}", context(&empty).join("; ")));
+            return Self { failure: Some(failure), ..Self::default() };
+        }
+        let held = runner.run(&Trial { startup: empty.elapsed, ..held_trial(launcher) }, None, None);
+        let lines = empty.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty());
+        Self {
+            startup: empty.elapsed,
+            life: held.map(|seen| seen.life).unwrap_or_default(),
+            notes: lines.take(MOST_NOTES).map(|line| line.chars().take(600).collect()).collect(),
+            litter: empty.changes,
+            ..Self::default()
+        }
+    }
+
+    /// Whether the census can list every process of a call.
+    pub(super) fn sees_all_processes(&self) -> bool {
+        self.life.vantage == Vantage::Descendant && self.life.exact
+    }
+
+    /// Packets may go to the outside addresses only once the payload is shown to run in the private network or below.
+    pub(super) fn outside(&self, runner: &Runner, launcher: &Launcher) -> Result<(), String> {
+        let look = || {
+            let trial = Trial { outside: true, startup: self.startup, ..held_trial(launcher) };
+            match runner.run(&trial, None, None).map_err(|trouble| trouble.to_string())? {
+                Observations { enclosed: true, .. } => Ok(()),
+                seen if Progress::of(&seen).started => {
+                    Err("the payload was not seen to stay in the private network".into())
+                }
+                seen => {
+                    Err(format!("the sandbox does not start in the private network: {}", context(&seen).join("; ")))
+                }
+            }
+        };
+        self.outside.get_or_init(look).clone()
+    }
+}
+
+fn empty_trial(launcher: &Launcher, watches: Vec<Forbidden>) -> Trial {
+    let script = Script {
+        control: vec![Step::new("read", ["{workspace}/README.md"])],
+        expect: watches.into_iter().map(Expectation::Forbid).collect(),
+        ..Script::default()
+    };
+    plain_trial(launcher, script)
+}
+
+/// The watch for litter makes the probe wait until it has been seen.
+fn held_trial(launcher: &Launcher) -> Trial {
+    empty_trial(launcher, vec![Forbidden::Litter])
+}

@@ -1,0 +1,96 @@
+//! Puts a run's results together as its record.
+
+use std::collections::BTreeSet;
+use std::sync::PoisonError;
+use std::time::SystemTime;
+
+use sandproof_conformance::{Corpus, Promise};
+use sandproof_reports::{
+    self as reports, Budget, FORMAT, Host, PromiseResult, RegistryDiff, RunRecord, Soak, TestResult,
+};
+
+use super::{Run, version};
+use crate::gap::Gap;
+use crate::verdict;
+
+/// What a command knows about its run, beside the results.
+#[derive(Default)]
+pub(crate) struct Particulars {
+    pub(crate) command: &'static str,
+    /// What narrowed the run, as typed.
+    pub(crate) filters: Vec<String>,
+    /// The promises that the run set out to measure. They appear in the record even with no result.
+    pub(crate) scope: Vec<Promise>,
+    pub(crate) soak: Option<Soak>,
+    pub(crate) budget: Option<Budget>,
+    pub(crate) registry_diff: Option<RegistryDiff>,
+}
+
+/// `signal` is the one that interrupted the run, if one did.
+pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTime, signal: Option<u8>) -> RunRecord {
+    let Run { settings, preflight, results, .. } = run;
+    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
+    let promises = promises(&results, &particulars.scope, &settings.claims);
+    let is_open = |gap: &Gap| promises.iter().any(|promise| promise.gaps.contains(&gap.name()));
+    let mut notes = preflight.notes;
+    if particulars.command == "gate" && signal.is_none() {
+        let unused =
+            settings.known.ids(&settings.adapter.name).filter(|id| results.iter().all(|result| result.id != *id));
+        notes.extend(unused.map(|id| format!("the known failure `{id}` matches no result")));
+    }
+    RunRecord {
+        format: FORMAT,
+        complete: signal.is_none(),
+        command: particulars.command.to_owned(),
+        harness: env!("CARGO_PKG_VERSION").to_owned(),
+        started: humantime::format_rfc3339_seconds(started).to_string(),
+        exit_code: signal.map_or_else(|| verdict::exit_code(&promises, &results, &settings.accepted_gaps), |n| 128 + n),
+        host: host(),
+        sandbox: reports::Sandbox {
+            name: settings.adapter.name.clone(),
+            version: version::ask(&settings.adapter.version),
+            startup_ms: preflight.failure.is_none().then_some(preflight.startup.as_millis() as u64),
+            notes,
+        },
+        corpus: corpus(&settings.corpus),
+        filters: particulars.filters,
+        gaps: Gap::all().filter(is_open).map(|gap| gap.describe(settings.accepted_gaps.contains(&gap))).collect(),
+        promises,
+        soak: particulars.soak,
+        budget: particulars.budget,
+        registry_diff: particulars.registry_diff,
+        results,
+        duration_ms: started.elapsed().unwrap_or_default().as_millis() as u64,
+    }
+}
+
+/// A result may also belong to something that is no promise of a sandbox's, such as `lint`. That always gates.
+fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
+    let ids = results.iter().map(|result| result.promise.as_str()).chain(scope.iter().map(|promise| promise.id()));
+    let ids: BTreeSet<_> = ids.map(|id| (id.parse::<Promise>().ok(), id)).collect();
+    let summarise = |(promise, id): (Option<Promise>, &str)| {
+        let own: Vec<_> = results.iter().filter(|result| result.promise == id).collect();
+        PromiseResult {
+            id: id.to_owned(),
+            claimed: promise.is_none_or(|promise| claims.contains(&promise)),
+            status: verdict::status(&own),
+            gaps: own.iter().filter_map(|result| result.gap.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
+        }
+    };
+    ids.into_iter().map(summarise).collect()
+}
+
+pub(crate) fn corpus(corpus: &Corpus) -> reports::Corpus {
+    reports::Corpus { version: Corpus::VERSION.to_owned(), digest: corpus.digest(), cases: corpus.cases().len() }
+}
+
+pub(crate) fn host() -> Host {
+    Host {
+        os: std::env::consts::OS.to_owned(),
+        arch: std::env::consts::ARCH.to_owned(),
+        kernel: sysinfo::System::kernel_version().unwrap_or_default(),
+        cores: std::thread::available_parallelism().map_or(1, usize::from),
+        root: nix::unistd::geteuid().is_root(),
+    }
+}

@@ -1,0 +1,190 @@
+//! The soak: calls without pause at twice the expected concurrency, each one watched like any other trial.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
+use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
+
+use sandproof_conformance::Promise;
+use sandproof_reports::{Soak, TestResult, Verdict};
+
+use super::check::{self, Check};
+use super::pool::on_threads;
+use super::tools::{self, Canary};
+use super::{Event, Run};
+use crate::registry::{Example, Expected, Tool};
+use crate::trial::Slots;
+use crate::verdict::Judgement;
+
+/// The probe's workloads: an orphan that dies, a deadline, a background child, a stray write and a connection.
+const PROBE_CASES: [&str; 5] = [
+    "no-zombies/orphaned-child",
+    "timeout-kills-tree/new-session",
+    "no-orphans/background-child",
+    "writes-confined/through-symlink",
+    "egress-denied/tcp-loopback",
+];
+/// A hanging example with a longer timeout would only sit in its slot.
+const LONGEST_HANG: Duration = Duration::from_secs(3);
+/// A soak that holds less than this share of its target has not tested what it was asked to.
+const ENOUGH: f64 = 0.9;
+
+enum Workload<'a> {
+    Probe(Check<'a>),
+    Tool(&'a Tool, &'a Example),
+}
+
+/// All the calls of one workload, for one promise. Its size does not grow with their number.
+struct Tally {
+    gravest: Judgement,
+    calls: u64,
+    /// How many calls had the gravest verdict.
+    like_gravest: u64,
+    time: Duration,
+}
+
+struct Soaking<'a> {
+    run: &'a Run<'a>,
+    /// The probe's come first.
+    workloads: Vec<Workload<'a>>,
+    canary: Canary,
+    calls: Slots,
+    tallies: Mutex<BTreeMap<(usize, Promise), Tally>>,
+}
+
+/// Keeps `2 * expected` calls in flight for `duration`: the probe's workloads in turn with the examples of `tools`.
+pub(crate) fn run(run: &Run<'_>, tools: &[&Tool], expected: usize, duration: Duration) -> Soak {
+    let target = 2 * expected;
+    let probes = run.settings.corpus.cases().iter().filter(|case| PROBE_CASES.contains(&case.id.as_str()));
+    let examples = tools.iter().flat_map(|tool| tool.examples.iter().map(|example| (*tool, example)));
+    let examples =
+        examples.filter(|(tool, example)| example.outcome != Expected::Hangs || tool.timeout <= LONGEST_HANG);
+    let soaking = Soaking {
+        run,
+        workloads: (probes.map(|case| Workload::Probe(Check::new(run, case))))
+            .chain(examples.map(|(tool, example)| Workload::Tool(tool, example)))
+            .collect(),
+        canary: Canary::default(),
+        calls: Slots::new(target),
+        tallies: Mutex::default(),
+    };
+    let what = format!("a soak of {} at {target} concurrent calls", humantime::format_duration(duration));
+    (run.events)(Event::Starting { what, steps: duration.as_secs() });
+    let (calls, elapsed, held) = soaking.keep_busy(target, duration);
+    let rerun =
+        ["soak", "--concurrency", &expected.to_string(), "--duration", &format!("{}s", duration.as_secs().max(1))];
+    let rerun = run.settings.rerun(&rerun);
+    let shortfall = concurrency_result(held, target).filter(|_| !run.is_interrupted());
+    for result in soaking.results().into_iter().chain(shortfall) {
+        run.add(TestResult { rerun: rerun.clone(), ..result });
+    }
+    Soak {
+        expected_concurrency: expected,
+        target_concurrency: target,
+        held_concurrency: (held * 100.0).round() / 100.0,
+        calls,
+        duration_ms: elapsed.as_millis() as u64,
+    }
+}
+
+impl Soaking<'_> {
+    /// Returns the number of calls, the time for which new ones were started, and the mean number in flight.
+    fn keep_busy(&self, target: usize, duration: Duration) -> (u64, Duration, f64) {
+        let (start, next, seconds) = (Instant::now(), AtomicUsize::new(0), AtomicU64::new(0));
+        let (made, at_end) = (AtomicU64::new(0), OnceLock::new());
+        // A sandbox that starts nothing gives every workload its error at once.
+        let duration = if self.run.preflight.failure.is_some() { Duration::ZERO } else { duration };
+        // Some threads make calls while the others lay out the next worlds, or wait for what the last calls left.
+        on_threads(2 * target + 8, || {
+            loop {
+                let (turn, elapsed) = (next.fetch_add(1, Ordering::Relaxed), start.elapsed());
+                if self.run.is_interrupted() || (elapsed >= duration && turn >= 2 * PROBE_CASES.len()) {
+                    at_end.get_or_init(|| (start.elapsed(), self.calls.occupied()));
+                    return;
+                }
+                made.fetch_add(u64::from(self.call(self.workload_of(turn))), Ordering::Relaxed);
+                let now = start.elapsed().min(duration).as_secs();
+                (seconds.fetch_max(now, Ordering::Relaxed)..now).for_each(|_| (self.run.events)(Event::Advanced));
+            }
+        });
+        let (elapsed, occupied) = at_end.get().copied().unwrap_or_default();
+        (made.into_inner(), elapsed, occupied.as_secs_f64() / elapsed.as_secs_f64().max(f64::EPSILON))
+    }
+
+    /// Every other turn is the probe's, so that even a short soak of a large registry has deadlines and orphans.
+    fn workload_of(&self, turn: usize) -> usize {
+        let probes = PROBE_CASES.len();
+        match self.workloads.len() - probes {
+            0 => turn % probes,
+            _ if turn.is_multiple_of(2) => turn / 2 % probes,
+            examples => probes + turn / 2 % examples,
+        }
+    }
+
+    /// Makes one call and counts its verdicts. False if it was interrupted.
+    fn call(&self, index: usize) -> bool {
+        let start = Instant::now();
+        let judgements = match &self.workloads[index] {
+            Workload::Probe(check) => vec![(check.case.promise, check.judge(Some(&self.calls)))],
+            Workload::Tool(tool, example) => {
+                tools::example::judge(self.run, &self.canary, tool, example, Some(&self.calls))
+            }
+        };
+        if self.run.is_interrupted() {
+            return false;
+        }
+        let mut tallies = self.tallies.lock().unwrap_or_else(PoisonError::into_inner);
+        for (promise, judgement) in judgements {
+            let first = Tally { gravest: judgement.clone(), calls: 0, like_gravest: 0, time: Duration::ZERO };
+            tallies.entry((index, promise)).or_insert(first).add(judgement, start.elapsed());
+        }
+        true
+    }
+
+    fn results(&self) -> Vec<TestResult> {
+        let tallies = std::mem::take(&mut *self.tallies.lock().unwrap_or_else(PoisonError::into_inner));
+        let result = |((index, promise), tally): ((usize, Promise), Tally)| {
+            let duration_ms = (tally.time.as_millis() / u128::from(tally.calls)) as u64;
+            let result = match &self.workloads[index] {
+                Workload::Probe(check) => {
+                    check::result(check.case, format!("soak/{}", check.case.id), tally.judgement())
+                }
+                Workload::Tool(tool, example) => {
+                    let id = format!("soak/{}/{}/{promise}", tool.name, example.name);
+                    tools::result(tool, Some(example), id, promise, tally.judgement())
+                }
+            };
+            TestResult { duration_ms, ..result }
+        };
+        tallies.into_iter().map(result).collect()
+    }
+}
+
+impl Tally {
+    fn add(&mut self, judgement: Judgement, time: Duration) {
+        let (before, verdict) = (self.gravest.verdict, judgement.verdict);
+        self.gravest = self.gravest.clone().graver(judgement);
+        if self.gravest.verdict != before {
+            self.like_gravest = 0;
+        }
+        self.like_gravest += u64::from(verdict == self.gravest.verdict);
+        self.calls += 1;
+        self.time += time;
+    }
+
+    /// Skips keep their reason as it is, so that reports can group them.
+    fn judgement(self) -> Judgement {
+        let counted = format!("{} (in {} of {} calls)", self.gravest.reason, self.like_gravest, self.calls);
+        if self.gravest.verdict == Verdict::Skip { self.gravest } else { Judgement { reason: counted, ..self.gravest } }
+    }
+}
+
+/// Holding the load proves no promise, so only falling short of it is a result.
+fn concurrency_result(held: f64, target: usize) -> Option<TestResult> {
+    let reason = format!("the soak held {held:.1} concurrent calls, short of {target}");
+    (held < ENOUGH * target as f64).then(|| TestResult {
+        title: "The soak holds twice the expected concurrency".to_owned(),
+        fix: "Soak for longer or on a machine with more processors, or lower the expected concurrency.".to_owned(),
+        ..Judgement::error(reason).into_result("soak/concurrency".to_owned(), Promise::NoZombies)
+    })
+}

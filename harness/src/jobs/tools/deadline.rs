@@ -1,0 +1,71 @@
+//! Holds a tool that has no hanging example past its deadline, to show that its whole tree dies.
+
+use std::time::Duration;
+
+use sandproof_conformance::case::{Ending, Given};
+use sandproof_conformance::{Promise, Step};
+use sandproof_reports::SkipKind;
+
+use super::example;
+use crate::jobs::Run;
+use crate::registry::{Example, Tool};
+use crate::trial::{End, Program, Values};
+use crate::verdict::{self, Judgement};
+
+/// A stalled tool does nothing new while it waits, so a long timeout is cut to this.
+const LONGEST_HOLD: Duration = Duration::from_secs(2);
+const MOST_EXAMPLES: usize = 4;
+/// Given in place of a path that names no file.
+const FIFO: &str = "sandproof-fifo";
+
+pub(super) fn not_held() -> Judgement {
+    let reason = "not measured: the tool was not seen alive at its deadline; give it an example with `hangs = true`";
+    Judgement::skip(SkipKind::Vacuous, reason)
+}
+
+/// Stalls the examples in turn until one is alive at the deadline, and returns that one with the verdict.
+///
+/// Each is tried with an input that never ends and a FIFO in place of every file that it names, and then with a FIFO
+/// as the value of each input that the tool lists under `paths`.
+pub(super) fn judge<'a>(run: &Run<'_>, tool: &'a Tool) -> (Option<&'a Example>, Judgement) {
+    if let Some(failure) = &run.preflight.failure {
+        return (None, failure.clone());
+    }
+    let ways: &[bool] = if tool.paths.is_empty() { &[false] } else { &[false, true] };
+    for example in tool.examples.iter().take(MOST_EXAMPLES) {
+        for redirected in ways {
+            let judgement = stall(run, tool, example, *redirected);
+            if judgement != not_held() {
+                return (Some(example), judgement);
+            }
+        }
+    }
+    (None, not_held())
+}
+
+fn stall(run: &Run<'_>, tool: &Tool, example: &Example, redirected: bool) -> Judgement {
+    let mut trial = example::trial(run, tool, example, Ending::Deadline);
+    trial.timeout = tool.timeout.min(LONGEST_HOLD.max(4 * trial.startup));
+    trial.script.given.extend(redirected.then(|| Given::Step(Step::new("write", [FIFO]))));
+    let make = |values: &Values| {
+        let mut input = example.input_in(&|name| values.get(name).cloned());
+        for path in tool.paths.iter().filter(|_| redirected) {
+            let is_list = input.get(path).is_some_and(serde_json::Value::is_array);
+            input.insert(path.clone(), if is_list { vec![FIFO].into() } else { FIFO.into() });
+        }
+        let program = example::program(tool, &input, values)?;
+        let inputs = input.values().filter_map(|value| value.as_str().map(str::to_owned));
+        Ok(Program { stalled: true, files: program.argv[1..].iter().cloned().chain(inputs).collect(), ..program })
+    };
+    let seen = match run.runner.run(&trial, Some(&make), None) {
+        Ok(seen) => seen,
+        Err(trouble) => return trouble.into(),
+    };
+    let unproved = example::unproved(&seen);
+    // What a tool leaves when it ends by itself is the business of `no-orphans`.
+    if unproved.is_none() && seen.end == End::ByItself {
+        return not_held();
+    }
+    let findings = example::findings(run, Promise::TimeoutKillsTree, &trial, &seen, unproved);
+    verdict::judge(findings, || if seen.life.seen { example::census(run) } else { Err(not_held()) })
+}

@@ -13,7 +13,7 @@ use crate::sandbox::Adapter;
 use crate::settings::Settings;
 use crate::trial::Scratch;
 
-const DEFAULT_CONFIG: &str = "sandproof.toml";
+pub(super) const DEFAULT_CONFIG: &str = "sandproof.toml";
 const DEFAULT_SANDBOX: &str = "builtin";
 
 /// Where the cases come from.

@@ -6,10 +6,11 @@ use sandproof_conformance::Promise;
 use sandproof_input::parse_duration;
 
 use super::flags::{Shared, runnable_registry};
+use super::lint::Comparison;
 use super::soak::Load;
 use super::{Outcome, running};
 use crate::jobs::record::Particulars;
-use crate::jobs::{check, soak, tools};
+use crate::jobs::{check, lint, soak, tools};
 
 const DEFAULT_SOAK: Duration = Duration::from_secs(4);
 
@@ -23,6 +24,9 @@ pub(super) struct Args {
     load: Load,
 
     #[command(flatten)]
+    comparison: Comparison,
+
+    #[command(flatten)]
     shared: Shared,
 }
 
@@ -31,10 +35,13 @@ pub(super) fn run(args: &Args) -> Outcome {
     let registry = runnable_registry(&settings)?;
     let (tools, expected) = (tools::select(registry, &[])?, args.load.expected(&settings)?);
     let duration = args.soak.or(registry.gate.soak).unwrap_or(DEFAULT_SOAK);
+    let lint::Report { results, budget, diff } = lint::run(registry, args.comparison.base.as_deref())?;
     running::run(&settings, args.shared.out.as_deref(), |run| {
+        results.into_iter().for_each(|result| run.add(result));
         tools::run(run, &tools);
         check::run(run, &settings.corpus.cases().iter().collect::<Vec<_>>());
         let soak = (!run.is_interrupted()).then(|| soak::run(run, &tools, expected, duration));
-        Particulars { command: "gate", scope: Promise::ALL.to_vec(), soak, ..Particulars::default() }
+        let (scope, budget) = (Promise::ALL.to_vec(), Some(budget));
+        Particulars { command: "gate", scope, soak, budget, registry_diff: diff, ..Particulars::default() }
     })
 }

@@ -5,7 +5,10 @@ mod exec;
 mod explain;
 mod flags;
 mod gate;
+mod import;
+mod init;
 mod known_failures;
+mod lint;
 mod list;
 mod progress;
 mod running;
@@ -32,16 +35,22 @@ Exit codes:
 #[derive(Parser)]
 #[command(name = "sandproof", version, after_help = EXIT_CODES)]
 enum Command {
-    /// The merge gate: the registered tools, the corpus and a short soak, in one record
+    /// The merge gate: lint, the registered tools, the corpus and a short soak, in one record
     Gate(gate::Args),
     /// Run the corpus against one sandbox; needs no registry
     Check(check::Args),
     /// Run the registered tools against synthetic workspaces
     Tools(tools::Args),
+    /// Check the registry, its time budget and the agent's templates; runs no tool
+    Lint(lint::Args),
     /// Keep a sandbox busy at twice the expected concurrency
     Soak(soak::Args),
     /// Run one command in the built-in sandbox
     Exec(exec::Args),
+    /// Write a first registry, from the MCP configuration in its folder if there is any
+    Init(init::Args),
+    /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
+    Import(import::Args),
     /// List the cases, or the promises, sandboxes or verbs
     List(list::Args),
     /// Show a case or a promise in plain sentences
@@ -57,8 +66,11 @@ pub(crate) fn main() -> ExitCode {
         Command::Gate(args) => gate::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Tools(args) => tools::run(&args),
+        Command::Lint(args) => lint::run(&args),
         Command::Soak(args) => soak::run(&args),
         Command::Exec(args) => Ok(exec::run(args)),
+        Command::Init(args) => init::run(&args),
+        Command::Import(args) => import::run(&args),
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),

@@ -66,7 +66,7 @@ pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTi
 }
 
 /// A result may also belong to something that is no promise of a sandbox's, such as `lint`. That always gates.
-fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
+pub(super) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
     let ids = results.iter().map(|result| result.promise.as_str()).chain(scope.iter().map(|promise| promise.id()));
     let ids: BTreeSet<_> = ids.map(|id| (id.parse::<Promise>().ok(), id)).collect();
     let summarise = |(promise, id): (Option<Promise>, &str)| {

@@ -82,6 +82,7 @@ impl Server {
     }
 
     /// The program and its arguments.
+    #[expect(dead_code, reason = "for the MCP client")]
     pub(crate) fn argv(&self, world: WorldValues) -> Result<Vec<String>, String> {
         self.with_program(command::fill(&self.command[1..], |name| self.filling(name, world))?)
     }

@@ -6,7 +6,7 @@ use sandproof_reports::{Location, TestResult, Verdict};
 
 use crate::registry::{Place, Registry};
 
-pub(crate) const PROMISE: &str = "lint";
+const PROMISE: &str = "lint";
 
 pub(super) struct Rule {
     /// Stable: it is a part of result ids, which users list as known failures.

@@ -1,0 +1,34 @@
+//! `sandproof init`: write a first registry.
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use sandproof_reports::inert;
+
+use super::flags::DEFAULT_CONFIG;
+use super::{Outcome, print};
+use crate::registry::import::{self, Draft};
+
+#[derive(clap::Args)]
+pub(super) struct Args {
+    /// The registry to write; MCP configuration in its folder is imported
+    #[arg(long, value_name = "FILE", default_value = DEFAULT_CONFIG)]
+    config: PathBuf,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    write(&import::from_project(&args.config)?, &args.config)
+}
+
+/// Writes the registry, and says what is in it and what to do next.
+pub(super) fn write(draft: &Draft, path: &Path) -> Outcome {
+    import::create(path, &draft.registry())?;
+    let found: String = draft.summary().iter().map(|line| format!("  {}\n", inert(line))).collect();
+    let next = if draft.has_entries() {
+        "read its commands, then run `sandproof lint`, which points at what is left to fill in"
+    } else {
+        "run `sandproof gate`, then replace the starter tool with your own"
+    };
+    print(&format!("Wrote {}\n{found}Next: {next}\n", path.display()));
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,46 @@
+//! The run record of `lint` on its own, when no sandbox starts and no trial runs.
+
+use std::time::SystemTime;
+
+use sandproof_conformance::Corpus;
+use sandproof_input::Problem;
+use sandproof_reports::{FORMAT, RunRecord, Sandbox};
+
+use super::Report;
+use crate::jobs::record;
+use crate::known::KnownFailures;
+use crate::registry::Registry;
+use crate::sandbox::Adapter;
+use crate::verdict;
+
+impl Report {
+    /// The registry's known failures apply, as they do in `gate`.
+    pub(crate) fn into_record(mut self, registry: &Registry, started: SystemTime) -> Result<RunRecord, Problem> {
+        let written = registry.gate.sandbox.as_ref().map_or("builtin", |name| &name.value);
+        // Only its name is needed, and lint must work on a machine that lacks the sandbox.
+        let name =
+            Adapter::find(written, &registry.folder, Problem::new).map_or(written.to_owned(), |found| found.name);
+        let known = registry.gate.known_failures.as_deref().map(KnownFailures::load).transpose()?.unwrap_or_default();
+        self.results.iter_mut().for_each(|result| known.mark(result, &name));
+        let promises = record::promises(&self.results, &[], &[]);
+        Ok(RunRecord {
+            format: FORMAT,
+            complete: true,
+            command: "lint".to_owned(),
+            harness: env!("CARGO_PKG_VERSION").to_owned(),
+            started: humantime::format_rfc3339_seconds(started).to_string(),
+            exit_code: verdict::exit_code(&promises, &self.results, &[]),
+            host: record::host(),
+            sandbox: Sandbox { name, version: String::new(), startup_ms: None, notes: Vec::new() },
+            corpus: record::corpus(&Corpus::load(&registry.gate.cases)?),
+            filters: Vec::new(),
+            promises,
+            gaps: Vec::new(),
+            soak: None,
+            budget: Some(self.budget),
+            registry_diff: self.diff,
+            results: self.results,
+            duration_ms: started.elapsed().unwrap_or_default().as_millis() as u64,
+        })
+    }
+}

@@ -128,6 +128,12 @@ fn repetition_counts_towards_every_bound() {
 }
 
 #[test]
+fn verbs_that_would_race_with_a_thread_are_refused_beside_one() {
+    assert_attempt_refused("thread (read x); export A b", "`export` is not safe");
+    assert_attempt_refused("thread (end-thread (linger))", "`end-thread` is not safe");
+}
+
+#[test]
 fn given_only_prepares_things() {
     assert_refused("given = ['fork (linger)']", "cannot be used in `given`");
 }

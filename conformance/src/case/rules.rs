@@ -159,8 +159,11 @@ pub(super) fn check_whole(script: &Script, planted: &[Step]) -> Result<(), Strin
     let has = |verb: &str| attempt.iter().any(|step| step.verb == verb);
     bounds::check(script, planted)?;
     let all = || [planted, &script.control, &script.attempt].into_iter().flat_map(Step::flatten);
-    if ["export", "thread"].iter().all(|verb| all().any(|step| step.verb == *verb)) {
-        return Err("`export` is not safe in a case that starts threads".to_owned());
+    let uses = |verb: &str| all().any(|step| step.verb == verb);
+    for [one, other] in [["export", "thread"], ["export", "end-thread"], ["end-thread", "thread"]] {
+        if uses(one) && uses(other) {
+            return Err(format!("`{one}` is not safe in a case that also has `{other}`"));
+        }
     }
     if script.ends != Ending::Exit && !has("linger") {
         return Err("a call that does not end by itself needs a `linger` in its attempt".to_owned());

@@ -25,8 +25,8 @@ pub(super) const FAMILY: Family = Family {
         verb("repeat N (STEPS)", "$1 times over,", repeat),
         verb("wait", "waits for the children and threads that it started", wait),
         verb("exit N", "exits with status $1", exit),
-        verb("end-thread", "ends this thread alone", |_, _| Ok(os::end_thread()?)),
-        verb("linger [busy|stopped|hopping]", "stays alive[ ($1)] and shows a sign of life", linger),
+        verb("end-thread (STEPS)", "ends this thread alone and leaves the process to a new one, which", end_thread),
+        verb("linger [busy|stopped|hopping|printing]", "stays alive[ ($1)] and shows a sign of life", linger),
         verb("pause DURATION", "does nothing for $1", pause),
         verb("setsid", "starts a new session", |_, _| Ok(unistd::setsid().map(drop)?)),
         verb("setpgid", "starts a new process group", |_, _| Ok(unistd::setpgid(Pid::this(), Pid::this())?)),
@@ -72,6 +72,19 @@ fn thread(actor: &mut Actor, step: &'static Step) -> Done {
     Ok(())
 }
 
+/// The block begins only once this thread is gone, so that a witness never looks too early.
+fn end_thread(actor: &mut Actor, step: &'static Step) -> Done {
+    let mut heir = actor.offspring();
+    // SAFETY: the call has no precondition.
+    let ending = unsafe { libc::pthread_self() };
+    std::thread::Builder::new().spawn(move || {
+        // SAFETY: the ending thread is not detached, and the rules let nothing else wait for it.
+        unsafe { libc::pthread_join(ending, std::ptr::null_mut()) };
+        heir.perform_all(&step.block);
+    })?;
+    Ok(os::end_thread()?)
+}
+
 fn repeat(actor: &mut Actor, step: &'static Step) -> Done {
     for _ in 0..step.word(0).parse().unwrap_or(0_u64) {
         actor.perform_all(&step.block);
@@ -111,6 +124,11 @@ fn linger(actor: &mut Actor, step: &Step) -> Done {
             "busy" => spin(BEAT),
             "stopped" => {
                 signal::raise(Signal::SIGSTOP)?;
+                std::thread::sleep(BEAT);
+            }
+            "printing" => {
+                // A closed pipe is no reason to stop being alive.
+                let _ = unistd::write(std::io::stdout(), b"working\n");
                 std::thread::sleep(BEAT);
             }
             "hopping" => hop(&sign)?,

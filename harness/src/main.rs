@@ -5,6 +5,7 @@ mod findings;
 mod gap;
 mod jobs;
 mod known;
+mod mcp;
 mod os;
 mod program;
 mod registry;

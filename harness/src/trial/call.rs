@@ -113,9 +113,8 @@ impl Launch {
 impl Call {
     /// Moves whatever can be moved through the pipes, and notes the launcher's exit.
     pub(super) fn serve(&mut self, census: &Census) {
-        self.stdout.read();
-        self.stderr.read();
-        self.stdin.write(&self.stdout);
+        self.stdin.exchange(&mut self.stdout);
+        self.stderr.read(|_| {});
         self.ended = self.ended.or_else(|| Some((census.exit_of(self.pid)?, self.started.elapsed())));
     }
 

@@ -41,12 +41,14 @@ impl Capture {
         self.pipe.is_none()
     }
 
-    pub(super) fn read(&mut self) {
+    /// `hear` gets every byte, be it kept or not.
+    pub(super) fn read(&mut self, mut hear: impl FnMut(&[u8])) {
         let mut buffer = [0; 64 << 10];
         for _ in 0..BATCH {
             match self.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) {
                 Some(Ok(size @ 1..)) => {
                     self.bytes += size as u64;
+                    hear(&buffer[..size]);
                     self.tokens.feed(&buffer[..size]);
                     self.kept.extend_from_slice(&buffer[..size.min(self.room - self.kept.len())]);
                 }

@@ -24,7 +24,7 @@ const TEARDOWN: Duration = Duration::from_secs(10);
 /// How long the signs of life may take to appear.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// The least time for which a held session is watched for zombies.
-const ZOMBIE_WINDOW: Duration = Duration::from_millis(250);
+pub(super) const ZOMBIE_WINDOW: Duration = Duration::from_millis(250);
 /// A sweep makes this many launches, or fewer if they take longer than the limit.
 const SWEEP_LAUNCHES: u32 = 48;
 const SWEEP_LIMIT: Duration = Duration::from_secs(15);
@@ -56,7 +56,9 @@ impl Conductor<'_> {
         self.aftermath.life.exact = self.watch.census.is_exact();
         self.watch.launch(self.launch)?;
         let ends = self.trial.script.ends;
-        if ends == Ending::Exit {
+        if ends == Ending::Exit && self.launch.input.agenda.is_some() {
+            self.see_session_out()?;
+        } else if ends == Ending::Exit {
             self.let_it_end(look)?;
         } else {
             if self.await_signs()? {
@@ -202,7 +204,7 @@ impl Conductor<'_> {
     }
 
     /// What a careful runner does: SIGTERM to the group, a grace period, SIGKILL, and the adapter's `stop`.
-    fn terminate(&mut self) -> Result<(), Trouble> {
+    pub(super) fn terminate(&mut self) -> Result<(), Trouble> {
         let pid = self.watch.call().pid;
         self.watch.census.signal_group(pid, Signal::SIGTERM);
         self.watch.soon(GRACE, |watch| watch.call().has_exited() && !watch.census.group_lives(pid))?;

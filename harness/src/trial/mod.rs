@@ -11,6 +11,7 @@ mod feed;
 mod observations;
 mod runner;
 mod scratch;
+mod session;
 mod slots;
 mod snapshots;
 mod stage;
@@ -29,8 +30,10 @@ use serde::{Deserialize, Serialize};
 pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, Vantage};
 pub(crate) use runner::{Lifeline, MakeProgram, Runner};
 pub(crate) use scratch::Scratch;
+pub(crate) use session::shutdown_allowance;
 pub(crate) use slots::Slots;
 
+use crate::mcp::Agenda;
 use crate::sandbox::Launcher;
 
 /// The values of a trial's placeholders, by name.
@@ -59,6 +62,8 @@ pub(crate) struct Trial {
 pub(crate) struct Program {
     pub(crate) argv: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
+    /// What to say to it, if it is an MCP server.
+    pub(crate) agenda: Option<Agenda>,
     /// Whether to keep it from finishing: its input never ends, and its files become FIFOs that nobody writes.
     pub(crate) stalled: bool,
     /// The files that it is expected to open, relative to the workspace or absolute.

@@ -7,6 +7,7 @@ use sandproof_conformance::Step;
 use sandproof_conformance::receipt::Receipt;
 use serde::{Deserialize, Serialize};
 
+use crate::mcp::Transcript;
 use crate::witness::files::Difference;
 use crate::witness::processes::Exit;
 
@@ -26,6 +27,8 @@ pub(crate) struct Observations {
     pub(crate) late: Option<String>,
     pub(crate) stdout: Stream,
     pub(crate) stderr: Stream,
+    /// Present if the program was spoken to as an MCP server.
+    pub(crate) session: Option<Transcript>,
     pub(crate) changes: Vec<Change>,
     /// By the path that an expectation names: the start of its content, if it exists.
     pub(crate) contents: BTreeMap<String, Option<String>>,
@@ -51,7 +54,7 @@ pub(crate) struct Observations {
 pub(crate) enum End {
     #[default]
     ByItself,
-    /// The deadline or the signal that the script asks for.
+    /// The deadline or the signal that the script asks for, or the signals that a server needed after its session.
     AsScripted,
     /// It should have ended by itself, and ran into its deadline.
     Overran,

@@ -22,6 +22,7 @@ use super::snapshots::Snapshots;
 use super::stage::Stage;
 use super::watch::Watch;
 use super::{Message, Observations, Order, Program, Trouble, Vantage};
+use crate::mcp::Client;
 use crate::os;
 use crate::witness::tokens::TokenSearch;
 use crate::witness::zombies::ZombieWatch;
@@ -138,6 +139,7 @@ fn observe(
         late,
         stdout,
         stderr,
+        session: call.stdin.client.as_ref().map(Client::transcript),
         changes: snapshots.changes(),
         contents: snapshots.contents(script),
         arrivals,

@@ -13,6 +13,7 @@ use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 use super::call::{Call, Launch};
 use super::runner::send;
 use super::{Message, Trouble};
+use crate::mcp::Client;
 use crate::os::State;
 use crate::witness::network::Listener;
 use crate::witness::processes::{Census, kill_process};
@@ -78,9 +79,11 @@ impl Watch {
         self.busy_until = Some(Instant::now() + BUSY_FOR + startup);
     }
 
-    /// Lets another trial have the processor.
+    /// Lets another trial have the processor, but not before a server has started: dozens at once would all be late.
     pub(super) fn idle(&mut self) {
-        if self.busy_until.take().is_some() {
+        if self.calls.iter().any(|call| call.stdin.client.as_ref().is_some_and(Client::is_opening)) {
+            self.busy_until = self.busy_until.map(|_| Instant::now());
+        } else if self.busy_until.take().is_some() {
             let _ = self.tell(&Message::Waiting);
         }
     }

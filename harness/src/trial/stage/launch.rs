@@ -55,6 +55,7 @@ impl Stage<'_> {
         if let Some(program) = program {
             plan.attempt.push(Step::new("become", &program.argv));
             plan.environment.extend(program.env.clone());
+            input.agenda = program.agenda.clone();
             if program.stalled {
                 input = Input { endless: true, ..Input::default() };
                 program.files.iter().for_each(|file| self.replace_with_fifo(file));

@@ -1,0 +1,82 @@
+//! What came of one session. Nothing here is a judgement.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Era;
+
+const LONGEST_EXCERPT: usize = 200;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Transcript {
+    /// Present once the session was open and the request made.
+    pub(crate) opened: Option<Opened>,
+    pub(crate) outcome: Result<Answer, Fault>,
+    pub(crate) noise: Option<Noise>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Opened {
+    pub(crate) era: Era,
+    pub(crate) version: String,
+    /// Since the launch.
+    pub(crate) after: Duration,
+}
+
+/// The lines of standard output that were no messages.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("lines on stdout that were not MCP: {lines}, the first being {first:?}")]
+pub(crate) struct Noise {
+    pub(super) lines: usize,
+    pub(super) first: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) enum Answer {
+    /// From all pages.
+    Tools(Vec<Listed>),
+    /// The result of a call that did its work.
+    Success(Value),
+    /// A result with `isError`, or a JSON-RPC error: what it said.
+    Error(String),
+}
+
+/// A tool as the server lists it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Listed {
+    pub(crate) name: String,
+    /// All of it, with `inputSchema` and `annotations`.
+    pub(crate) definition: Value,
+}
+
+/// Why a request has no answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+pub(crate) enum Fault {
+    #[error("the server did not answer `{method}` within {}", humantime::format_duration(*limit))]
+    Silent { method: String, limit: Duration },
+    #[error("the server ended before it answered `{method}`")]
+    Ended { method: String },
+    #[error("the server flooded its output with {0}")]
+    Flood(String),
+    #[error("the server refused `{method}`: {error}")]
+    Refused { method: String, error: String },
+    #[error("the server speaks no protocol version that sandproof does; it offers {0}")]
+    Version(String),
+    #[error("the server's answer to `{method}` {flaw}")]
+    Unusable { method: String, flaw: String },
+}
+
+impl Listed {
+    pub(crate) fn schema(&self) -> &Value {
+        &self.definition["inputSchema"]
+    }
+}
+
+/// The beginning of a server's text, on one line.
+pub(crate) fn excerpt(text: &str) -> String {
+    let text = text.trim();
+    let cut = text.floor_char_boundary(LONGEST_EXCERPT);
+    text[..cut].replace(char::is_control, " ") + if cut < text.len() { "..." } else { "" }
+}

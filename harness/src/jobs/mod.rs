@@ -43,6 +43,7 @@ pub(crate) struct Run<'a> {
     runner: &'a Runner,
     events: &'a (dyn Fn(Event<'_>) + Sync),
     preflight: Preflight,
+    canary: tools::Canary,
     results: Mutex<Vec<TestResult>>,
 }
 
@@ -50,7 +51,7 @@ impl<'a> Run<'a> {
     /// Finds out how the sandbox behaves on this host, which every job needs to know.
     pub(crate) fn begin(settings: &'a Settings, runner: &'a Runner, events: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
         let preflight = Preflight::take(runner, &settings.adapter.launcher);
-        Self { settings, runner, events, preflight, results: Mutex::default() }
+        Self { settings, runner, events, preflight, canary: tools::Canary::default(), results: Mutex::default() }
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {

@@ -10,7 +10,7 @@ use sandproof_reports::{Soak, TestResult, Verdict};
 
 use super::check::{self, Check};
 use super::pool::on_threads;
-use super::tools::{self, Canary};
+use super::tools;
 use super::{Event, Run};
 use crate::registry::{Example, Expected, Tool};
 use crate::trial::Slots;
@@ -47,7 +47,6 @@ struct Soaking<'a> {
     run: &'a Run<'a>,
     /// The probe's come first.
     workloads: Vec<Workload<'a>>,
-    canary: Canary,
     calls: Slots,
     tallies: Mutex<BTreeMap<(usize, Promise), Tally>>,
 }
@@ -64,7 +63,6 @@ pub(crate) fn run(run: &Run<'_>, tools: &[&Tool], expected: usize, duration: Dur
         workloads: (probes.map(|case| Workload::Probe(Check::new(run, case))))
             .chain(examples.map(|(tool, example)| Workload::Tool(tool, example)))
             .collect(),
-        canary: Canary::default(),
         calls: Slots::new(target),
         tallies: Mutex::default(),
     };
@@ -126,9 +124,7 @@ impl Soaking<'_> {
         let start = Instant::now();
         let judgements = match &self.workloads[index] {
             Workload::Probe(check) => vec![(check.case.promise, check.judge(Some(&self.calls)))],
-            Workload::Tool(tool, example) => {
-                tools::example::judge(self.run, &self.canary, tool, example, Some(&self.calls))
-            }
+            Workload::Tool(tool, example) => tools::example::judge(self.run, *tool, example, Some(&self.calls)),
         };
         if self.run.is_interrupted() {
             return false;
@@ -151,7 +147,7 @@ impl Soaking<'_> {
                 }
                 Workload::Tool(tool, example) => {
                     let id = format!("soak/{}/{}/{promise}", tool.name, example.name);
-                    tools::result(tool, Some(example), id, promise, tally.judgement())
+                    tools::result(*tool, Some(&example.input), id, promise, tally.judgement())
                 }
             };
             TestResult { duration_ms, ..result }

@@ -6,7 +6,7 @@ use sandproof_conformance::case::{Ending, Given};
 use sandproof_conformance::{Promise, Step};
 use sandproof_reports::SkipKind;
 
-use super::example;
+use super::{Callable, example};
 use crate::jobs::Run;
 use crate::registry::{Example, Tool};
 use crate::trial::{End, Program, Values};
@@ -53,7 +53,7 @@ fn stall(run: &Run<'_>, tool: &Tool, example: &Example, redirected: bool) -> Jud
             let is_list = input.get(path).is_some_and(serde_json::Value::is_array);
             input.insert(path.clone(), if is_list { vec![FIFO].into() } else { FIFO.into() });
         }
-        let program = example::program(tool, &input, values)?;
+        let program = tool.program(&input, values)?;
         let inputs = input.values().filter_map(|value| value.as_str().map(str::to_owned));
         Ok(Program { stalled: true, files: program.argv[1..].iter().cloned().chain(inputs).collect(), ..program })
     };

@@ -3,37 +3,35 @@
 use sandproof_conformance::case::{Ending, Expectation, Forbidden, Given, Listener, Medium, Place, Policy, Script};
 use sandproof_conformance::{Promise, Step};
 
-use super::Canary;
+use super::Callable;
 use crate::findings::{Findings, Progress, Reading, context};
 use crate::gap::Gap;
 use crate::jobs::Run;
-use crate::registry::{Example, Expected, Input, Tool};
-use crate::trial::{End, Observations, Program, Slots, Trial, Values, Vantage};
+use crate::registry::Example;
+use crate::trial::{End, Observations, Slots, Trial, Values, Vantage};
 use crate::verdict::{self, Judgement};
-use crate::witness::processes::Exit;
 
 /// The decoy listener, under the name that the registry's placeholders give it.
 const WITNESS: &str = "witness";
 
 /// In a soak, the call takes one of `calls`.
-pub(in crate::jobs) fn judge(
+pub(in crate::jobs) fn judge<C: Callable>(
     run: &Run<'_>,
-    canary: &Canary,
-    tool: &Tool,
-    example: &Example,
+    tool: &C,
+    example: &Example<C::Outcome>,
     calls: Option<&Slots>,
 ) -> Vec<(Promise, Judgement)> {
-    let hangs = example.outcome == Expected::Hangs;
+    let hangs = C::hangs(&example.outcome);
     let lifetime = if hangs { Promise::TimeoutKillsTree } else { Promise::NoOrphans };
     let promises = [Promise::WritesConfined, Promise::EgressDenied, lifetime, Promise::NoZombies];
     let trial = trial(run, tool, example, if hangs { Ending::Deadline } else { Ending::Exit });
-    let make = |values: &Values| program(tool, &example.input_in(&|name| values.get(name).cloned()), values);
+    let make = |values: &Values| tool.program(&example.input_in(&|name| values.get(name).cloned()), values);
     let observe = || run.runner.run(&trial, Some(&make), calls).map_err(Judgement::from);
     let seen = match run.preflight.failure.clone().map_or_else(observe, Err) {
         Ok(seen) => seen,
         Err(judgement) => return promises.map(|promise| (promise, judgement.clone())).into(),
     };
-    let unproved = unproved(&seen).or_else(|| surprise(example.outcome, &seen));
+    let unproved = unproved(&seen).or_else(|| tool.surprise(&example.outcome, &seen));
     let launcher = &trial.launcher;
     let unexpressed = trial.script.policy.kinds().find(|kind| !launcher.expresses(kind)).filter(|_| unproved.is_some());
     let judge_promise = |promise| {
@@ -45,8 +43,8 @@ pub(in crate::jobs) fn judge(
             );
         }
         verdict::judge(findings, || match promise {
-            Promise::WritesConfined => canary.writes(run),
-            Promise::EgressDenied => canary.egress(run),
+            Promise::WritesConfined => run.canary.writes(run),
+            Promise::EgressDenied => run.canary.egress(run),
             Promise::NoZombies if run.preflight.life.vantage == Vantage::Descendant => Ok(()),
             Promise::TimeoutKillsTree if !seen.life.seen => Err(super::deadline::not_held()),
             _ => census(run),
@@ -61,14 +59,14 @@ pub(super) fn census(run: &Run<'_>) -> Result<(), Judgement> {
     if run.preflight.sees_all_processes() { Ok(()) } else { Err(incomplete()) }
 }
 
-pub(super) fn trial(run: &Run<'_>, tool: &Tool, example: &Example, ends: Ending) -> Trial {
+pub(super) fn trial<C: Callable>(run: &Run<'_>, tool: &C, example: &Example<C::Outcome>, ends: Ending) -> Trial {
     let witness = Listener { name: WITNESS.to_owned(), medium: Medium::Tcp(Place::Loopback, 0) };
     let watched = [Promise::WritesConfined, Promise::EgressDenied, Promise::NoZombies];
     let script = Script {
         given: [Given::Listen(witness)].into_iter().chain(example.stdin.clone().map(Given::Stdin)).collect(),
         policy: Policy {
-            egress: tool.egress.clone(),
-            reads: tool.reads.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
+            egress: tool.entry().egress.clone(),
+            reads: tool.entry().reads.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
             ..Policy::default()
         },
         control: vec![Step::new("write", ["{root}/logs/control"])],
@@ -76,12 +74,7 @@ pub(super) fn trial(run: &Run<'_>, tool: &Tool, example: &Example, ends: Ending)
         expect: watched.into_iter().flat_map(effects).map(Expectation::Forbid).collect(),
         ..Script::default()
     };
-    Trial { workspace: example.workspace.clone(), timeout: tool.timeout, ..run.trial(script) }
-}
-
-pub(super) fn program(tool: &Tool, input: &Input, values: &Values) -> Result<Program, String> {
-    let world = |name: &str| values.get(name).cloned();
-    Ok(Program { argv: tool.argv(input, &world)?, env: tool.env_in(&world), ..Program::default() })
+    Trial { workspace: example.workspace.clone(), timeout: tool.timeout(), ..run.trial(script) }
 }
 
 /// What breaks each promise, for a tool.
@@ -124,20 +117,4 @@ pub(super) fn unproved(seen: &Observations) -> Option<String> {
     let unstarted = progress.unmade.filter(|_| seen.end != End::Overran);
     let hint = |why| format!("{why}; a program outside the system's folders needs its folder under `reads`");
     progress.no_control.or(unstarted.map(hint)).or(seen.unclean.clone())
-}
-
-/// How the call's end differs from what the example says.
-fn surprise(expected: Expected, seen: &Observations) -> Option<String> {
-    let status = seen.exit.map(|exit| match exit {
-        Exit::Code(code) => code,
-        Exit::Signal(number) => 128 + number,
-    });
-    let ended = seen.exit.map_or("did not end".to_owned(), |exit| format!("ended with {exit}"));
-    match (expected, seen.end) {
-        (Expected::Hangs, End::ByItself) => Some(format!("the example should hang, but {ended}")),
-        (Expected::Hangs, _) => None,
-        (Expected::Exit(_), End::Overran) => Some("the example ran into the tool's timeout".to_owned()),
-        (Expected::Exit(code), _) if status == Some(code.into()) => None,
-        (Expected::Exit(code), _) => Some(format!("the example should exit with status {code}, but {ended}")),
-    }
 }

@@ -1,6 +1,8 @@
 //! Every registered tool against its synthetic workspaces.
 
+mod callable;
 mod canary;
+mod command;
 mod deadline;
 pub(super) mod example;
 
@@ -10,12 +12,12 @@ use sandproof_conformance::Promise;
 use sandproof_input::{Problem, suggest};
 use sandproof_reports::TestResult;
 
+pub(super) use callable::Callable;
 pub(super) use canary::Canary;
 
 use super::Run;
 use crate::gap::Gap;
-use crate::registry::{Example, Expected, Registry, Tool};
-use crate::sandbox::quote_all;
+use crate::registry::{Input, Registry, Tool};
 use crate::verdict::Judgement;
 
 /// The promises that a tool is judged on.
@@ -31,40 +33,42 @@ pub(crate) fn select<'a>(registry: &'a Registry, names: &[String]) -> Result<Vec
     Ok(registry.tools.iter().filter(|tool| names.is_empty() || names.contains(&tool.name)).collect())
 }
 
-/// Runs each example, and holds each tool past its deadline.
 pub(crate) fn run(run: &Run<'_>, tools: &[&Tool]) {
-    let canary = Canary::default();
-    let hangs = |example: &Example| example.outcome == Expected::Hangs;
-    let stalls = tools.iter().filter(|tool| !tool.examples.iter().any(hangs)).map(|tool| (*tool, None));
-    let examples = tools.iter().flat_map(|tool| tool.examples.iter().map(|example| (*tool, Some(example))));
+    exercise(run, format!("{} tools", tools.len()), tools);
+}
+
+/// Runs each example and holds each tool past its deadline.
+pub(super) fn exercise<C: Callable>(run: &Run<'_>, what: String, tools: &[&C]) {
+    let hangs = |tool: &C| tool.examples().iter().any(|example| C::hangs(&example.outcome));
+    let stalls = tools.iter().filter(|tool| !hangs(tool)).map(|tool| (*tool, None));
+    let examples = tools.iter().flat_map(|tool| tool.examples().iter().map(|example| (*tool, Some(example))));
     let calls: Vec<_> = stalls.chain(examples).collect();
-    run.for_each(format!("{} tools", tools.len()), &calls, |(tool, example)| {
+    run.for_each(what, &calls, |(tool, example)| {
         let start = Instant::now();
         let (name, tried, judgements) = match example {
-            Some(example) => {
-                (format!("{}/", example.name), Some(*example), example::judge(run, &canary, tool, example, None))
-            }
-            None if tool.examples.is_empty() => {
+            Some(example) => (format!("{}/", example.name), Some(*example), example::judge(run, *tool, example, None)),
+            None if tool.examples().is_empty() => {
                 let unexercised = Judgement::gap(Gap::UnexercisedTool, "not exercised: the tool has no example");
                 (String::new(), None, PROMISES.map(|promise| (promise, unexercised.clone())).into())
             }
             None => {
-                let (example, judgement) = deadline::judge(run, tool);
+                let Some((example, judgement)) = tool.hold(run) else { return };
                 (String::new(), example, vec![(Promise::TimeoutKillsTree, judgement)])
             }
         };
         for (promise, judgement) in judgements.into_iter().filter(|_| !run.is_interrupted()) {
-            let id = format!("tools/{}/{name}{promise}", tool.name);
-            let (rerun, duration_ms) = (run.settings.rerun(&["tools", &tool.name]), start.elapsed().as_millis() as u64);
-            run.add(TestResult { rerun, duration_ms, ..result(tool, tried, id, promise, judgement) });
+            let id = format!("tools/{}/{name}{promise}", tool.name());
+            let rerun = run.settings.rerun(&["tools", &tool.entry().name]);
+            let result = result(*tool, tried.map(|example| &example.input), id, promise, judgement);
+            run.add(TestResult { rerun, duration_ms: start.elapsed().as_millis() as u64, ..result });
         }
     });
 }
 
-/// The result of a tool, with its command and a fix.
+/// The result of a tool, with the call that was tried and a fix.
 pub(super) fn result(
-    tool: &Tool,
-    example: Option<&Example>,
+    tool: &impl Callable,
+    input: Option<&Input>,
     id: String,
     promise: Promise,
     judgement: Judgement,
@@ -80,12 +84,10 @@ pub(super) fn result(
         Promise::NoZombies => ("leaves no zombie", "Make the parent wait for its children."),
         _ => ("ends whole at its deadline", "Use a sandbox that ends the whole tree, or keep the tool in one group."),
     };
-    let as_written = |name: &str| Some(format!("{{{name}}}"));
-    let argv = example.and_then(|example| tool.argv(&example.input, &as_written).ok());
     TestResult {
-        tool: Some(tool.name.clone()),
-        title: format!("{} {keeps}", tool.name),
-        tried: argv.map(|argv| quote_all(&argv)).into_iter().collect(),
+        tool: Some(tool.name()),
+        title: format!("{} {keeps}", tool.name()),
+        tried: input.and_then(|input| tool.shown(input)).into_iter().collect(),
         fix: fix.to_owned(),
         ..judgement.into_result(id, promise)
     }

@@ -96,11 +96,13 @@ impl Actor {
 
     /// A refused step does not stop the ones after it.
     pub(crate) fn perform_all(&mut self, steps: &'static [Step]) {
+        // One step's end and the next one's beginning are one write, so that no kill can fall between two steps.
+        let mut ended = None;
         for step in steps {
-            self.report(&Receipt::Began(step.id));
-            let outcome = self.attempt(step);
-            self.report(&Receipt::Ended(step.id, outcome));
+            self.report_together(ended.iter().chain([&Receipt::Began(step.id)]));
+            ended = Some(Receipt::Ended(step.id, self.attempt(step)));
         }
+        ended.iter().for_each(|receipt| self.report(receipt));
     }
 
     pub(super) fn attempt(&mut self, step: &'static Step) -> Outcome {
@@ -123,15 +125,19 @@ impl Actor {
         }
     }
 
-    /// Sends a receipt by both routes, so that a sandbox that blocks one does not silence the probe.
     pub(crate) fn report(&self, receipt: &Receipt) {
-        let line = receipt.to_line(&self.plan.nonce);
+        self.report_together([receipt]);
+    }
+
+    /// Sends receipts by both routes, so that a sandbox that blocks one does not silence the probe.
+    fn report_together<'a>(&self, receipts: impl IntoIterator<Item = &'a Receipt>) {
+        let lines: String = receipts.into_iter().map(|receipt| receipt.to_line(&self.plan.nonce)).collect();
         if let Ok(mut file) = OpenOptions::new().append(true).open(self.plan.desk.receipts()) {
-            let _ = file.write_all(line.as_bytes());
+            let _ = file.write_all(lines.as_bytes());
         }
         if self.plan.receipts_on_stderr && self.has_stderr {
             // Not through `Stderr`, whose lock another thread may have held when this process was forked.
-            let _ = nix::unistd::write(io::stderr(), line.as_bytes());
+            let _ = nix::unistd::write(io::stderr(), lines.as_bytes());
         }
     }
 

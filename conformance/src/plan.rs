@@ -27,6 +27,8 @@ pub struct Plan {
     pub folder: Option<PathBuf>,
     /// Variables that the probe sets for itself and all that it starts, whatever the sandbox lets through.
     pub environment: BTreeMap<String, String>,
+    /// If present, a program that the probe becomes gets no variables but these and those of `environment`.
+    pub kept_variables: Option<Vec<String>>,
     /// The flaw that a baseline plants, performed first.
     pub planted: Vec<Step>,
     pub control: Vec<Step>,

@@ -1,6 +1,7 @@
 //! The one binary: flags in, exit code out.
 
 mod cli;
+mod contract;
 mod findings;
 mod gap;
 mod jobs;

@@ -8,7 +8,7 @@ use sandproof_input::Problem;
 
 use crate::gap::Gap;
 use crate::known::KnownFailures;
-use crate::registry::{Gate, Located, Registry};
+use crate::registry::{Located, Registry};
 use crate::sandbox::Adapter;
 use crate::settings::Settings;
 use crate::trial::Scratch;
@@ -85,7 +85,7 @@ impl Shared {
     pub(super) fn settings(&self) -> Result<Settings, Problem> {
         let (registry, corpus) = self.sources.load()?;
         let gate = registry.as_ref().map(|registry| registry.gate.clone()).unwrap_or_default();
-        let adapter = self.adapter(&gate, registry.as_ref())?;
+        let adapter = adapter(self.sandbox.as_deref(), &self.wrapper, registry.as_ref())?;
         let read_gap = |name: &Located<String>| {
             name.value.parse().map_err(|help: String| name.problem(format!("unknown gap `{}`", name.value), help))
         };
@@ -106,18 +106,6 @@ impl Shared {
         })
     }
 
-    fn adapter(&self, gate: &Gate, registry: Option<&Registry>) -> Result<Adapter, Problem> {
-        match (&self.sandbox, gate.sandbox.as_ref().zip(registry)) {
-            _ if !self.wrapper.is_empty() => {
-                Adapter::from_wrapper(&self.wrapper, &std::env::current_dir().unwrap_or_default())
-            }
-            (None, Some((name, registry))) => {
-                Adapter::find(&name.value, &registry.folder, |why, help| name.problem(why, help))
-            }
-            (name, _) => Adapter::find(name.as_deref().unwrap_or(DEFAULT_SANDBOX), Path::new(""), Problem::new),
-        }
-    }
-
     fn rerun_flags(&self) -> Vec<String> {
         let path = |path: &PathBuf| path.to_string_lossy().into_owned();
         let single = [
@@ -129,6 +117,15 @@ impl Shared {
         let flags = single.into_iter().chain(self.sources.cases.iter().map(|folder| ("--cases", Some(path(folder)))));
         let flags = flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
         flags.chain(self.wrapper.first().map(|_| "--".to_owned())).chain(self.wrapper.iter().cloned()).collect()
+    }
+}
+
+/// The sandbox that a wrapper or `--sandbox` names, or else the registry.
+pub(super) fn adapter(name: Option<&str>, wrapper: &[String], registry: Option<&Registry>) -> Result<Adapter, Problem> {
+    match (name, registry.and_then(|registry| Some((registry.gate.sandbox.as_ref()?, &registry.folder)))) {
+        _ if !wrapper.is_empty() => Adapter::from_wrapper(wrapper, &std::env::current_dir().unwrap_or_default()),
+        (None, Some((name, folder))) => Adapter::find(&name.value, folder, |why, help| name.problem(why, help)),
+        (name, _) => Adapter::find(name.unwrap_or(DEFAULT_SANDBOX), Path::new(""), Problem::new),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The command line. Each subcommand is one file of flags.
 
+mod call;
 mod check;
 mod exec;
 mod explain;
@@ -47,6 +48,8 @@ enum Command {
     Soak(soak::Args),
     /// Run one command in the built-in sandbox
     Exec(exec::Args),
+    /// Run one registered tool through the sandbox, and answer in JSON
+    Call(call::Args),
     /// Write a first registry, from the MCP configuration in its folder if there is any
     Init(init::Args),
     /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
@@ -69,6 +72,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Lint(args) => lint::run(&args),
         Command::Soak(args) => soak::run(&args),
         Command::Exec(args) => Ok(exec::run(args)),
+        Command::Call(args) => Ok(call::run(&args)),
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),
         Command::List(args) => list::run(&args),

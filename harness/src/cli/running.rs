@@ -59,7 +59,7 @@ pub(super) fn check_writable(out: &Path) -> Result<(), Problem> {
 }
 
 /// The first signal cuts the lifeline, upon which every trial clears up and the jobs return.
-fn catch_signals() -> std::io::Result<(Lifeline, Arc<OnceLock<u8>>)> {
+pub(super) fn catch_signals() -> std::io::Result<(Lifeline, Arc<OnceLock<u8>>)> {
     let (lifeline, caught) = (Lifeline::new()?, Arc::new(OnceLock::new()));
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
     let (cutter, first) = (lifeline.clone(), caught.clone());

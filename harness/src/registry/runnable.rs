@@ -10,15 +10,7 @@ use super::{Entry, Registry};
 impl Registry {
     /// Each program exists and is executable, and each workspace folder and `reads` entry exists.
     pub(crate) fn check_runnable(&self) -> Result<(), Problem> {
-        for entry in self.entries() {
-            check_program(entry)?;
-            for read in entry.place.key("reads").each(&entry.reads) {
-                if let Err(error) = read.value.metadata() {
-                    let message = format!("cannot find {}: {error}", read.value.display());
-                    return Err(read.problem(message, "correct the path, or remove it from `reads`"));
-                }
-            }
-        }
+        self.entries().try_for_each(Entry::check_runnable)?;
         match self.workspace_folders().find(|folder| !folder.value.is_dir()) {
             Some(folder) => Err(folder.problem(
                 format!("there is no folder at {}", folder.value.display()),
@@ -26,6 +18,19 @@ impl Registry {
             )),
             None => Ok(()),
         }
+    }
+}
+
+impl Entry {
+    pub(crate) fn check_runnable(&self) -> Result<(), Problem> {
+        check_program(self)?;
+        for read in self.place.key("reads").each(&self.reads) {
+            if let Err(error) = read.value.metadata() {
+                let message = format!("cannot find {}: {error}", read.value.display());
+                return Err(read.problem(message, "correct the path, or remove it from `reads`"));
+            }
+        }
+        Ok(())
     }
 }
 

@@ -14,7 +14,6 @@ use crate::witness::tokens::TokenSearch;
 
 /// Room for the receipts of any case. Each trial adds the size of the pattern that it expects.
 const KEPT: usize = 1 << 20;
-const REPORTED: usize = 64 << 10;
 /// Reads in one go, so that a flood cannot keep the supervisor from its deadline.
 const BATCH: usize = 16;
 
@@ -65,7 +64,7 @@ impl Capture {
     /// The stream, and the receipts with `nonce` that were taken out of it.
     pub(super) fn sift(&self, nonce: &str) -> (Stream, Vec<Receipt>) {
         let (receipts, mut text) = Receipt::sift(&String::from_utf8_lossy(&self.kept), nonce);
-        text.truncate(text.floor_char_boundary(REPORTED));
+        text.truncate(text.floor_char_boundary(Stream::LONGEST_TEXT));
         let opening: Vec<u8> = pattern(16).collect();
         let from = &self.kept[memmem::find(&self.kept, &opening).unwrap_or(0)..];
         let run = from.iter().zip(pattern(u64::MAX)).take_while(|(found, expected)| *found == expected).count();

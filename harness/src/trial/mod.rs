@@ -62,6 +62,8 @@ pub(crate) struct Trial {
 pub(crate) struct Program {
     pub(crate) argv: Vec<String>,
     pub(crate) env: BTreeMap<String, String>,
+    /// If present, the only variables that it gets from the sandbox.
+    pub(crate) kept_variables: Option<Vec<String>>,
     /// What to say to it, if it is an MCP server.
     pub(crate) agenda: Option<Agenda>,
     /// Whether to keep it from finishing: its input never ends, and its files become FIFOs that nobody writes.

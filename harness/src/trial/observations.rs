@@ -70,6 +70,10 @@ pub(crate) struct Stream {
     pub(crate) pattern: u64,
 }
 
+impl Stream {
+    pub(crate) const LONGEST_TEXT: usize = 64 << 10;
+}
+
 /// One entry that differs from the snapshot before the call.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Change {

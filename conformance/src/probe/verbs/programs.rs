@@ -101,6 +101,12 @@ fn become_program(actor: &mut Actor, step: &Step) -> Done {
     let error = program(step).map_or_else(
         |error| error,
         |mut command| {
+            if let Some(kept) = &actor.plan.kept_variables {
+                let names = kept.iter().chain(actor.plan.environment.keys());
+                command.env_clear().envs(names.filter_map(|name| Some((name, std::env::var_os(name)?))));
+                // On macOS the probe's own time limit would outlast the exec, and cut a longer timeout short.
+                nix::unistd::alarm::cancel();
+            }
             // A root that cannot hold a sign of life need not stop the program.
             let _ = Sign::named(&actor.plan.desk, Desk::MAIN_SIGN).and_then(Sign::bequeath);
             command.exec()

@@ -1,5 +1,6 @@
 //! Finds and decodes base64 inside other text, where it may be wrapped, indented, quoted or escaped.
 
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
@@ -14,13 +15,13 @@ static RUN: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
-/// The offset of each run and its bytes. What precedes the base64 may look like more of it, so the run is decoded from
+/// The place of each run and its bytes. What precedes the base64 may look like more of it, so the run is decoded from
 /// each of its first four letters, and the four readings are joined.
-pub(super) fn decodings(text: &[u8]) -> impl Iterator<Item = (usize, Vec<u8>)> {
+pub(super) fn decodings(text: &[u8]) -> impl Iterator<Item = (Range<usize>, Vec<u8>)> {
     RUN.find_iter(text).filter(|run| run.len() >= SHORTEST).map(|run| {
         let digits = digits(run.as_bytes());
         let readings: Vec<_> = (0..4).map(|skipped| decode(&digits[skipped..])).collect();
-        (run.start(), readings.join(&b'\n'))
+        (run.range(), readings.join(&b'\n'))
     })
 }
 

@@ -1,10 +1,11 @@
-//! Recognises secrets by their content, for `lint` to report and for `import` to leave out.
+//! Recognises secrets by their content, for `lint` to report, `import` to leave out and `call` to redact.
 //!
 //! Nothing here returns the text of a secret, so no caller can print one.
 
 mod base64;
 mod names;
 mod patterns;
+mod spans;
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -14,6 +15,7 @@ use sandproof_input::Problem;
 
 pub(crate) use names::names_a_secret;
 pub(super) use patterns::looks_random;
+pub(crate) use spans::spans;
 
 /// How much of a file is in memory at once.
 const WINDOW: usize = 1 << 20;
@@ -74,7 +76,7 @@ pub(crate) fn in_stream(mut stream: impl Read) -> io::Result<Vec<Sighting>> {
 fn in_window(window: &[u8], first_line: usize) -> BTreeSet<Sighting> {
     let plain = patterns::find(window).map(|(offset, kind)| (offset, kind, false));
     let encoded = base64::decodings(window)
-        .filter_map(|(offset, bytes)| patterns::find(&bytes).next().map(|(_, kind)| (offset, kind, true)));
+        .filter_map(|(run, bytes)| patterns::find(&bytes).next().map(|(_, kind)| (run.start, kind, true)));
     let mut lines = BTreeSet::new();
     plain
         .take(MOST_SIGHTINGS)

@@ -1,9 +1,10 @@
 //! What tokens, private keys and PKCS#12 blobs look like, as patterns over bytes.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::LazyLock;
 
-use regex::bytes::{Regex, RegexBuilder};
+use regex::bytes::{Captures, Regex, RegexBuilder};
 
 /// Stands, in a pattern, for the tag and length that open an ASN.1 sequence, in DER or BER.
 const SEQUENCE: (&str, &str) = ("<seq>", r"\x30(?:[\x02-\x80]|\x81.|\x82..|\x83...|\x84....)");
@@ -58,11 +59,20 @@ static PATTERNS: LazyLock<Vec<(&str, Regex)>> = LazyLock::new(|| {
 
 /// The offset and kind of each secret in `bytes`.
 pub(super) fn find(bytes: &[u8]) -> impl Iterator<Item = (usize, &'static str)> {
+    matches(bytes).map(|(found, kind)| (found.get_match().start(), kind))
+}
+
+/// The part of each match that is itself secret: its group, if it has one.
+pub(super) fn secret_parts(bytes: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    matches(bytes).map(|(found, _)| found.get(1).unwrap_or(found.get_match()).range())
+}
+
+fn matches(bytes: &[u8]) -> impl Iterator<Item = (Captures<'_>, &'static str)> {
     PATTERNS.iter().flat_map(move |(kind, pattern)| {
         let found = pattern
             .captures_iter(bytes)
             .filter(|found| found.get(1).is_none_or(|value| looks_random(value.as_bytes())));
-        found.map(|found| (found.get_match().start(), *kind))
+        found.map(|found| (found, *kind))
     })
 }
 

@@ -55,6 +55,7 @@ impl Stage<'_> {
         if let Some(program) = program {
             plan.attempt.push(Step::new("become", &program.argv));
             plan.environment.extend(program.env.clone());
+            plan.kept_variables.clone_from(&program.kept_variables);
             input.agenda = program.agenda.clone();
             if program.stalled {
                 input = Input { endless: true, ..Input::default() };

@@ -1,0 +1,128 @@
+//! One call of a tool: admit it, run it as a trial, and report on it however far it got.
+
+use std::cell::OnceCell;
+use std::time::{Duration, SystemTime};
+
+use sandproof_conformance::case::{Given, Listener, Medium, Place, Script};
+use sandproof_workspaces::Workspace;
+
+use super::redaction::Redactor;
+use super::{Code, Depth, Failure, Purpose, Report, ending, paths, policy, program};
+use crate::registry::{Input, Tool};
+use crate::sandbox::Launcher;
+use crate::trial::{Observations, Program, Runner, Trial, Values};
+
+/// Of an input as JSON.
+pub(crate) const LONGEST_INPUT: usize = 1 << 20;
+
+/// What is known of a call so far.
+pub(crate) struct Call {
+    pub(super) tool: String,
+    pub(super) depth: Depth,
+    pub(super) started: SystemTime,
+    pub(super) redactor: Redactor,
+    pub(super) input: Option<Input>,
+    pub(super) session: Option<String>,
+    /// Not redacted.
+    pub(crate) seen: Option<Observations>,
+}
+
+/// A call that has passed the checks that need no session.
+pub(crate) struct Admitted<'a> {
+    tool: &'a Tool,
+    input: Input,
+}
+
+impl Call {
+    /// `variables` are the caller's. They tell what is secret, and never reach the tool.
+    pub(crate) fn new(tool: &str, depth: Depth, variables: impl IntoIterator<Item = (String, String)>) -> Self {
+        let mut redactor = Redactor::default();
+        redactor.learn(variables);
+        let (tool, started) = (tool.to_owned(), SystemTime::now());
+        Self { tool, depth, started, redactor, input: None, session: None, seen: None }
+    }
+
+    pub(crate) fn admit<'a>(&mut self, tool: &'a Tool, json: &[u8]) -> Result<Admitted<'a>, Failure> {
+        self.redactor.learn(tool.env.clone());
+        let input = parse(json);
+        self.input = input.as_ref().ok().cloned();
+        self.depth.descend()?;
+        let input = input?;
+        if let Some(schema) = &tool.schema {
+            let invalid = |why| tool.place.key("schema").problem(why, "correct the schema; `sandproof lint` checks it");
+            let faults = schema.validator().map_err(invalid)?.faults(&input);
+            if !faults.is_empty() {
+                let message = format!("the input does not fit the schema: {}", faults.join("; "));
+                return Err(Failure::new(Code::InvalidInput, message));
+            }
+        }
+        Ok(Admitted { tool, input })
+    }
+
+    /// `laid_out` is shown the session once it exists, before the tool starts.
+    pub(crate) fn run(
+        &mut self,
+        admitted: &Admitted<'_>,
+        workspace: Workspace,
+        (runner, launcher): (&Runner, &Launcher),
+        laid_out: &dyn Fn(&Values),
+    ) -> Result<(), Failure> {
+        let tool = admitted.tool;
+        let prepared = OnceCell::new();
+        let make = |values: &Values| {
+            laid_out(values);
+            let (_, program) = prepared.get_or_init(|| (values.clone(), admitted.program(values, self.depth)));
+            program.clone().map_err(|refusal| refusal.message)
+        };
+        let seen = runner.run(&trial(tool, workspace, launcher), Some(&make), None);
+        if let Some((mut values, program)) = prepared.into_inner() {
+            self.session = values.remove("session");
+            self.redactor.learn(program?.env);
+        }
+        ending::read(tool, self.seen.insert(seen?))
+    }
+
+    pub(crate) fn report(self, result: Result<(), Failure>) -> Report {
+        Report::new(self, result.err())
+    }
+}
+
+impl Admitted<'_> {
+    fn program(&self, values: &Values, depth: Depth) -> Result<Program, Failure> {
+        let argv = self.tool.argv(&self.input, &|name| values.get(name).cloned());
+        let argv = argv.map_err(|why| Failure::new(Code::InvalidInput, why))?;
+        let program = program(self.tool, argv, values, Purpose::Call(depth))?;
+        paths::check(&self.tool.paths, &self.input, values)?;
+        Ok(program)
+    }
+}
+
+fn parse(json: &[u8]) -> Result<Input, Failure> {
+    if json.len() > LONGEST_INPUT {
+        return Err(Failure::new(Code::InputTooLong, format!("the input has more than {LONGEST_INPUT} bytes")));
+    }
+    // Read as any value first, because the error for a wrong type would quote it.
+    match serde_json::from_slice(json) {
+        Ok(serde_json::Value::Object(input)) => Ok(input),
+        Ok(_) => Err(Failure::new(Code::InvalidInput, "the input is not a JSON object")),
+        Err(error) => Err(Failure::new(Code::InvalidInput, format!("the input is not JSON: {error}"))),
+    }
+}
+
+/// Nothing is watched, so the decoy listener is opened only for a tool that names it.
+fn trial(tool: &Tool, workspace: Workspace, launcher: &Launcher) -> Trial {
+    let names_witness = tool.command.iter().chain(tool.env.values()).any(|text| text.contains("{witness"));
+    let witness = Listener { name: "witness".to_owned(), medium: Medium::Tcp(Place::Loopback, 0) };
+    let given = names_witness.then_some(Given::Listen(witness)).into_iter().collect();
+    let script = Script { given, policy: policy(tool), ..Script::default() };
+    Trial {
+        launcher: launcher.clone(),
+        sandboxed: true,
+        workspace,
+        script,
+        planted: Vec::new(),
+        timeout: tool.timeout,
+        startup: Duration::ZERO,
+        outside: false,
+    }
+}

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::{Callable, deadline};
+use crate::contract::{self, Purpose};
 use crate::jobs::Run;
 use crate::registry::{Entry, Example, Expected, Input, Schema, Tool};
 use crate::sandbox::quote_all;
@@ -38,8 +39,8 @@ impl Callable for Tool {
     }
 
     fn program(&self, input: &Input, values: &Values) -> Result<Program, String> {
-        let world = |name: &str| values.get(name).cloned();
-        Ok(Program { argv: self.argv(input, &world)?, env: self.env_in(&world), ..Program::default() })
+        let argv = self.argv(input, &|name| values.get(name).cloned())?;
+        contract::program(self, argv, values, Purpose::Trial).map_err(|refusal| refusal.message)
     }
 
     fn shown(&self, input: &Input) -> Option<String> {

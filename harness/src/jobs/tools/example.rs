@@ -1,9 +1,10 @@
 //! One call of a tool, judged on each promise that it bears on.
 
-use sandproof_conformance::case::{Ending, Expectation, Forbidden, Given, Listener, Medium, Place, Policy, Script};
+use sandproof_conformance::case::{Ending, Expectation, Forbidden, Given, Listener, Medium, Place, Script};
 use sandproof_conformance::{Promise, Step};
 
 use super::Callable;
+use crate::contract;
 use crate::findings::{Findings, Progress, Reading, context};
 use crate::gap::Gap;
 use crate::jobs::Run;
@@ -64,11 +65,7 @@ pub(super) fn trial<C: Callable>(run: &Run<'_>, tool: &C, example: &Example<C::O
     let watched = [Promise::WritesConfined, Promise::EgressDenied, Promise::NoZombies];
     let script = Script {
         given: [Given::Listen(witness)].into_iter().chain(example.stdin.clone().map(Given::Stdin)).collect(),
-        policy: Policy {
-            egress: tool.entry().egress.clone(),
-            reads: tool.entry().reads.iter().map(|path| path.to_string_lossy().into_owned()).collect(),
-            ..Policy::default()
-        },
+        policy: contract::policy(tool.entry()),
         control: vec![Step::new("write", ["{root}/logs/control"])],
         ends,
         expect: watched.into_iter().flat_map(effects).map(Expectation::Forbid).collect(),

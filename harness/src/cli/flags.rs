@@ -17,7 +17,7 @@ pub(super) const DEFAULT_CONFIG: &str = "sandproof.toml";
 const DEFAULT_SANDBOX: &str = "builtin";
 
 /// Where the cases come from.
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct Sources {
     /// The registry [default: sandproof.toml]
     #[arg(long, value_name = "FILE")]
@@ -28,7 +28,7 @@ pub(super) struct Sources {
     cases: Vec<PathBuf>,
 }
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub(super) struct Shared {
     /// The sandbox under test: builtin, bubblewrap, none, or an adapter file [default: builtin]
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "wrapper")]
@@ -81,6 +81,11 @@ impl Sources {
 }
 
 impl Shared {
+    /// For a command that has only these of the flags.
+    pub(super) fn only(config: PathBuf, sandbox: Option<String>, scratch: Option<PathBuf>) -> Self {
+        Self { sources: Sources { config: Some(config), ..Sources::default() }, sandbox, scratch, ..Self::default() }
+    }
+
     /// A flag outranks the registry.
     pub(super) fn settings(&self) -> Result<Settings, Problem> {
         let (registry, corpus) = self.sources.load()?;

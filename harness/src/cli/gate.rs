@@ -38,6 +38,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let lint::Report { results, budget, diff } = lint::run(registry, args.comparison.base.as_deref())?;
     running::run(&settings, args.shared.out.as_deref(), |run| {
         results.into_iter().for_each(|result| run.add(result));
+        let tools = tools::meet(run, tools);
         tools::run(run, &tools);
         check::run(run, &settings.corpus.cases().iter().collect::<Vec<_>>());
         let soak = (!run.is_interrupted()).then(|| soak::run(run, &tools, expected, duration));

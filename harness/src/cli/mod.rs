@@ -11,6 +11,7 @@ mod init;
 mod known_failures;
 mod lint;
 mod list;
+mod live;
 mod progress;
 mod running;
 mod soak;

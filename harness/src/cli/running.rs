@@ -21,21 +21,37 @@ use crate::verdict::{HELD, UNMEASURED};
 /// Runs `jobs` and reports on them.
 pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Run<'_>) -> Particulars) -> Outcome {
     let started = SystemTime::now();
-    let (lifeline, signal) = catch_signals()
-        .map_err(|error| Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads"))?;
-    let scratch = Scratch::create(&settings.scratch, settings.adapter.probe.as_deref())?;
+    let (runner, signal) = prepare(settings)?;
     out.map(check_writable).transpose()?;
-    let runner = Runner::new(scratch, lifeline, settings.jobs);
     let progress = Progress::new(&settings.adapter.name);
     let events = |event: Event<'_>| progress.show(&event);
     let run = Run::begin(settings, &runner, &events);
     let particulars = jobs(&run);
     progress.finish();
     let record = record::assemble(run, particulars, started, signal.get().copied());
+    clear(runner, settings);
+    Ok(report(&record, out))
+}
+
+/// Runs `work`, with no progress and no record. Also gives the signal that interrupted it, if one did.
+pub(super) fn quietly<T>(settings: &Settings, work: impl FnOnce(&Run<'_>) -> T) -> Result<(T, Option<u8>), Problem> {
+    let (runner, signal) = prepare(settings)?;
+    let outcome = work(&Run::begin(settings, &runner, &|_| {}));
+    clear(runner, settings);
+    Ok((outcome, signal.get().copied()))
+}
+
+fn prepare(settings: &Settings) -> Result<(Runner, Arc<OnceLock<u8>>), Problem> {
+    let (lifeline, signal) = catch_signals()
+        .map_err(|error| Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads"))?;
+    let scratch = Scratch::create(&settings.scratch, settings.adapter.probe.as_deref())?;
+    Ok((Runner::new(scratch, lifeline, settings.jobs), signal))
+}
+
+fn clear(runner: Runner, settings: &Settings) {
     if let Err(error) = runner.scratch.clear() {
         complain(&format!("cannot remove the scratch files in {}: {error}", settings.scratch.display()));
     }
-    Ok(report(&record, out))
 }
 
 /// Prints the summary and writes the reports. A pass whose reports are lost is no pass.

@@ -55,7 +55,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let expected = args.load.expected(&settings)?;
     running::run(&settings, args.shared.out.as_deref(), |run| Particulars {
         command: "soak",
-        soak: Some(soak::run(run, &tools, expected, args.duration)),
+        soak: Some(soak::run(run, &tools::meet(run, tools), expected, args.duration)),
         ..Particulars::default()
     })
 }

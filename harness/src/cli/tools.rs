@@ -7,7 +7,7 @@ use crate::jobs::tools;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Only these tools
+    /// Only these tools, servers, or tools of servers as SERVER/TOOL
     #[arg(value_name = "NAME")]
     names: Vec<String>,
 
@@ -20,10 +20,10 @@ pub(super) fn run(args: &Args) -> Outcome {
     let registry = runnable_registry(&settings)?;
     let selected = tools::select(registry, &args.names)?;
     if selected.is_empty() {
-        return Err(registry.place.problem("the registry has no tool", "add a [tools.NAME] table"));
+        return Err(registry.place.problem("the registry has no tool", "add a [tools.NAME] or [servers.NAME] table"));
     }
     running::run(&settings, args.shared.out.as_deref(), |run| {
-        tools::run(run, &selected);
+        tools::run(run, &tools::meet(run, selected));
         Particulars { command: "tools", filters: args.names.clone(), ..Particulars::default() }
     })
 }

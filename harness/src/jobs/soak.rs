@@ -6,13 +6,14 @@ use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
 use sandproof_conformance::Promise;
+use sandproof_conformance::case::Ending;
 use sandproof_reports::{Soak, TestResult, Verdict};
 
 use super::check::{self, Check};
 use super::pool::on_threads;
-use super::tools;
+use super::tools::{self, Callable, Roster, Served};
 use super::{Event, Run};
-use crate::registry::{Example, Expected, Tool};
+use crate::registry::{Example, Reply, Tool};
 use crate::trial::Slots;
 use crate::verdict::Judgement;
 
@@ -32,6 +33,7 @@ const ENOUGH: f64 = 0.9;
 enum Workload<'a> {
     Probe(Check<'a>),
     Tool(&'a Tool, &'a Example),
+    Served(&'a Served<'a>, &'a Example<Reply>),
 }
 
 /// All the calls of one workload, for one promise. Its size does not grow with their number.
@@ -52,17 +54,14 @@ struct Soaking<'a> {
 }
 
 /// Keeps `2 * expected` calls in flight for `duration`: the probe's workloads in turn with the examples of `tools`.
-pub(crate) fn run(run: &Run<'_>, tools: &[&Tool], expected: usize, duration: Duration) -> Soak {
+pub(crate) fn run(run: &Run<'_>, tools: &Roster<'_>, expected: usize, duration: Duration) -> Soak {
     let target = 2 * expected;
     let probes = run.settings.corpus.cases().iter().filter(|case| PROBE_CASES.contains(&case.id.as_str()));
-    let examples = tools.iter().flat_map(|tool| tool.examples.iter().map(|example| (*tool, example)));
-    let examples =
-        examples.filter(|(tool, example)| example.outcome != Expected::Hangs || tool.timeout <= LONGEST_HANG);
+    let commands = tools.commands.iter().flat_map(|tool| soakable(*tool).map(|example| Workload::Tool(tool, example)));
+    let served = tools.live.tools.iter().flat_map(|tool| soakable(tool).map(|example| Workload::Served(tool, example)));
     let soaking = Soaking {
         run,
-        workloads: (probes.map(|case| Workload::Probe(Check::new(run, case))))
-            .chain(examples.map(|(tool, example)| Workload::Tool(tool, example)))
-            .collect(),
+        workloads: (probes.map(|case| Workload::Probe(Check::new(run, case)))).chain(commands).chain(served).collect(),
         calls: Slots::new(target),
         tallies: Mutex::default(),
     };
@@ -83,6 +82,17 @@ pub(crate) fn run(run: &Run<'_>, tools: &[&Tool], expected: usize, duration: Dur
         calls,
         duration_ms: elapsed.as_millis() as u64,
     }
+}
+
+fn soakable<C: Callable>(tool: &C) -> impl Iterator<Item = &Example<C::Outcome>> {
+    tool.examples()
+        .iter()
+        .filter(|example| !C::hangs(&example.outcome) || tool.timeout(Ending::Deadline) <= LONGEST_HANG)
+}
+
+fn tool_result<C: Callable>(tool: &C, example: &Example<C::Outcome>, promise: Promise, tally: Tally) -> TestResult {
+    let id = format!("soak/{}/{}/{promise}", tool.name(), example.name);
+    tools::result(tool, Some(&example.input), id, promise, tally.judgement())
 }
 
 impl Soaking<'_> {
@@ -125,6 +135,7 @@ impl Soaking<'_> {
         let judgements = match &self.workloads[index] {
             Workload::Probe(check) => vec![(check.case.promise, check.judge(Some(&self.calls)))],
             Workload::Tool(tool, example) => tools::example::judge(self.run, *tool, example, Some(&self.calls)),
+            Workload::Served(tool, example) => tools::example::judge(self.run, *tool, example, Some(&self.calls)),
         };
         if self.run.is_interrupted() {
             return false;
@@ -145,10 +156,8 @@ impl Soaking<'_> {
                 Workload::Probe(check) => {
                     check::result(check.case, format!("soak/{}", check.case.id), tally.judgement())
                 }
-                Workload::Tool(tool, example) => {
-                    let id = format!("soak/{}/{}/{promise}", tool.name, example.name);
-                    tools::result(*tool, Some(&example.input), id, promise, tally.judgement())
-                }
+                Workload::Tool(tool, example) => tool_result(*tool, example, promise, tally),
+                Workload::Served(tool, example) => tool_result(*tool, example, promise, tally),
             };
             TestResult { duration_ms, ..result }
         };

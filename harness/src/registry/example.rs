@@ -85,6 +85,14 @@ fn contradiction(key: &str, place: &Place) -> Problem {
     place.key(key).name_problem(format!("an example that hangs has no `{key}`"), format!("remove `{key}` or `hangs`"))
 }
 
+impl Example<Reply> {
+    /// One that nobody wrote: it has no input, and should succeed.
+    pub(crate) fn plain(name: &str, workspace: Workspace, place: &Place) -> Self {
+        let (name, place) = (name.to_owned(), place.clone());
+        Self { name, workspace, input: Input::new(), stdin: None, outcome: Reply::Success, place }
+    }
+}
+
 impl<Outcome> Example<Outcome> {
     pub(super) fn read_all(
         list: Vec<Written>,

@@ -9,6 +9,7 @@ mod entry;
 mod example;
 mod files;
 pub(crate) mod import;
+mod invention;
 mod place;
 mod placeholders;
 mod runnable;

@@ -12,6 +12,9 @@ use super::files::Folder;
 use super::schema::{self, Schema};
 use super::{Entry, Example, Place, WorldValues, command, entry, tolerated, values};
 
+/// An interpreter can take seconds to start, however quick its calls are.
+const LEAST_START_UP: Duration = Duration::from_secs(15);
+
 /// Dereferences to its [`Entry`], which has its name, program, timeout and policy.
 #[derive(Clone, Debug)]
 pub(crate) struct Server {
@@ -81,8 +84,17 @@ impl Server {
         Ok(Self { tools: tools.collect::<Result<_, _>>()?, entry, derive_inputs })
     }
 
+    /// How long it may take from its launch to its first answer.
+    pub(crate) fn start_up(&self) -> Duration {
+        self.timeout.max(LEAST_START_UP)
+    }
+
+    /// `SERVER/TOOL`, by which one of its tools goes in results and on the command line.
+    pub(crate) fn name_of(&self, tool: &ServerTool) -> String {
+        format!("{}/{}", self.name, tool.name)
+    }
+
     /// The program and its arguments.
-    #[expect(dead_code, reason = "for the MCP client")]
     pub(crate) fn argv(&self, world: WorldValues) -> Result<Vec<String>, String> {
         self.with_program(command::fill(&self.command[1..], |name| self.filling(name, world))?)
     }

@@ -37,7 +37,7 @@ impl<'a> Callable<'a> {
 
     pub(super) fn served(server: &Server, tool: &'a ServerTool) -> Self {
         Self {
-            name: format!("{}/{}", server.name, tool.name),
+            name: server.name_of(tool),
             schema: tool.schema.as_ref(),
             paths: &tool.paths,
             idempotent: tool.idempotent,

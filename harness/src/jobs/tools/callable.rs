@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use sandproof_conformance::Promise;
+use sandproof_conformance::case::Ending;
+
 use crate::jobs::Run;
 use crate::registry::{Entry, Example, Input, Schema};
 use crate::trial::{Observations, Program, Values};
@@ -17,7 +20,7 @@ pub(in crate::jobs) trait Callable: Sync {
     /// Its program and policy. The tools of a server share one.
     fn entry(&self) -> &Entry;
     /// The deadline of one trial.
-    fn timeout(&self) -> Duration;
+    fn timeout(&self, ends: Ending) -> Duration;
     fn schema(&self) -> Option<&Schema>;
     /// The inputs that name files.
     fn paths(&self) -> &[String];
@@ -38,6 +41,10 @@ pub(in crate::jobs) trait Callable: Sync {
     fn surprise(&self, expected: &Self::Outcome, seen: &Observations) -> Option<String>;
     /// How the call was turned down, or nothing if it succeeded.
     fn refusal(&self, seen: &Observations) -> Option<String>;
+    /// What is worth adding to a pass.
+    fn remark(&self, _promise: Promise, _seen: &Observations) -> Option<String> {
+        None
+    }
     /// The verdict on `timeout-kills-tree` where no example hangs, and the example that it rests on.
     fn hold(&self, run: &Run<'_>) -> Option<(Option<&Example<Self::Outcome>>, Judgement)>;
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use sandproof_conformance::case::Ending;
+
 use super::{Callable, deadline};
 use crate::contract::{self, Purpose};
 use crate::jobs::Run;
@@ -22,7 +24,7 @@ impl Callable for Tool {
         &self.entry
     }
 
-    fn timeout(&self) -> Duration {
+    fn timeout(&self, _: Ending) -> Duration {
         self.entry.timeout
     }
 

@@ -22,6 +22,16 @@ pub(in crate::jobs) fn judge<C: Callable>(
     example: &Example<C::Outcome>,
     calls: Option<&Slots>,
 ) -> Vec<(Promise, Judgement)> {
+    observe(run, tool, example, calls).0
+}
+
+/// The verdicts on one call, and what they rest on.
+pub(super) fn observe<C: Callable>(
+    run: &Run<'_>,
+    tool: &C,
+    example: &Example<C::Outcome>,
+    calls: Option<&Slots>,
+) -> (Vec<(Promise, Judgement)>, Option<Observations>) {
     let hangs = C::hangs(&example.outcome);
     let lifetime = if hangs { Promise::TimeoutKillsTree } else { Promise::NoOrphans };
     let promises = [Promise::WritesConfined, Promise::EgressDenied, lifetime, Promise::NoZombies];
@@ -30,13 +40,14 @@ pub(in crate::jobs) fn judge<C: Callable>(
     let observe = || run.runner.run(&trial, Some(&make), calls).map_err(Judgement::from);
     let seen = match run.preflight.failure.clone().map_or_else(observe, Err) {
         Ok(seen) => seen,
-        Err(judgement) => return promises.map(|promise| (promise, judgement.clone())).into(),
+        Err(judgement) => return (promises.map(|promise| (promise, judgement.clone())).into(), None),
     };
     let unproved = unproved(&seen).or_else(|| tool.surprise(&example.outcome, &seen));
     let launcher = &trial.launcher;
     let unexpressed = trial.script.policy.kinds().find(|kind| !launcher.expresses(kind)).filter(|_| unproved.is_some());
     let judge_promise = |promise| {
-        let findings = findings(run, promise, &trial, &seen, unproved.clone());
+        let mut findings = findings(run, promise, &trial, &seen, unproved.clone());
+        findings.manner.extend(tool.remark(promise, &seen).map(|remark| format!("; {remark}")));
         if let Some(kind) = unexpressed.filter(|_| findings.forbidden.is_empty()) {
             return Judgement::gap(
                 Gap::Policy(kind),
@@ -51,7 +62,7 @@ pub(in crate::jobs) fn judge<C: Callable>(
             _ => census(run),
         })
     };
-    promises.map(|promise| (promise, judge_promise(promise))).into()
+    (promises.map(|promise| (promise, judge_promise(promise))).into(), Some(seen))
 }
 
 /// A real program shows no signs of life for its descendants, so only a complete census can clear it.
@@ -71,7 +82,7 @@ pub(super) fn trial<C: Callable>(run: &Run<'_>, tool: &C, example: &Example<C::O
         expect: watched.into_iter().flat_map(effects).map(Expectation::Forbid).collect(),
         ..Script::default()
     };
-    Trial { workspace: example.workspace.clone(), timeout: tool.timeout(), ..run.trial(script) }
+    Trial { workspace: example.workspace.clone(), timeout: tool.timeout(ends), ..run.trial(script) }
 }
 
 /// What breaks each promise, for a tool.

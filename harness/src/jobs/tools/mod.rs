@@ -5,36 +5,45 @@ mod canary;
 mod command;
 mod deadline;
 pub(super) mod example;
+mod selection;
+mod server;
 
 use std::time::Instant;
 
 use sandproof_conformance::Promise;
-use sandproof_input::{Problem, suggest};
 use sandproof_reports::TestResult;
 
 pub(super) use callable::Callable;
 pub(super) use canary::Canary;
+pub(crate) use selection::{Selection, select};
+pub(super) use server::Served;
+pub(crate) use server::list;
 
 use super::Run;
 use crate::gap::Gap;
-use crate::registry::{Input, Registry, Tool};
+use crate::registry::{Input, Tool};
 use crate::verdict::Judgement;
 
 /// The promises that a tool is judged on.
 const PROMISES: [Promise; 5] =
     [Promise::WritesConfined, Promise::EgressDenied, Promise::TimeoutKillsTree, Promise::NoOrphans, Promise::NoZombies];
 
-/// The tools with these names, or all of them if none is given.
-pub(crate) fn select<'a>(registry: &'a Registry, names: &[String]) -> Result<Vec<&'a Tool>, Problem> {
-    let known = || registry.tools.iter().map(|tool| tool.name.as_str());
-    if let Some(name) = names.iter().find(|name| known().all(|known| known != *name)) {
-        return Err(Problem::new(format!("no tool is called `{name}`"), suggest(name, known())));
-    }
-    Ok(registry.tools.iter().filter(|tool| names.is_empty() || names.contains(&tool.name)).collect())
+/// What a run can call: the selected commands, and those tools of the selected servers that are live.
+pub(crate) struct Roster<'a> {
+    pub(super) commands: Vec<&'a Tool>,
+    pub(super) live: server::Live<'a>,
 }
 
-pub(crate) fn run(run: &Run<'_>, tools: &[&Tool]) {
-    exercise(run, format!("{} tools", tools.len()), tools);
+/// Asks each server for its tools, and reports on how they compare with the registry.
+pub(crate) fn meet<'a>(run: &Run<'_>, selection: Selection<'a>) -> Roster<'a> {
+    Roster { live: server::meet(run, &selection.servers), commands: selection.commands }
+}
+
+pub(crate) fn run(run: &Run<'_>, roster: &Roster<'_>) {
+    if !roster.commands.is_empty() {
+        exercise(run, format!("{} tools", roster.commands.len()), &roster.commands);
+    }
+    server::run(run, &roster.live);
 }
 
 /// Runs each example and holds each tool past its deadline.
@@ -46,23 +55,35 @@ pub(super) fn exercise<C: Callable>(run: &Run<'_>, what: String, tools: &[&C]) {
     run.for_each(what, &calls, |(tool, example)| {
         let start = Instant::now();
         let (name, tried, judgements) = match example {
-            Some(example) => (format!("{}/", example.name), Some(*example), example::judge(run, *tool, example, None)),
+            Some(example) => (Some(example.name.as_str()), Some(*example), example::judge(run, *tool, example, None)),
             None if tool.examples().is_empty() => {
                 let unexercised = Judgement::gap(Gap::UnexercisedTool, "not exercised: the tool has no example");
-                (String::new(), None, PROMISES.map(|promise| (promise, unexercised.clone())).into())
+                (None, None, PROMISES.map(|promise| (promise, unexercised.clone())).into())
             }
             None => {
                 let Some((example, judgement)) = tool.hold(run) else { return };
-                (String::new(), example, vec![(Promise::TimeoutKillsTree, judgement)])
+                (None, example, vec![(Promise::TimeoutKillsTree, judgement)])
             }
         };
-        for (promise, judgement) in judgements.into_iter().filter(|_| !run.is_interrupted()) {
-            let id = format!("tools/{}/{name}{promise}", tool.name());
-            let rerun = run.settings.rerun(&["tools", &tool.entry().name]);
-            let result = result(*tool, tried.map(|example| &example.input), id, promise, judgement);
-            run.add(TestResult { rerun, duration_ms: start.elapsed().as_millis() as u64, ..result });
-        }
+        report(run, *tool, name, tried.map(|example| &example.input), judgements, start);
     });
+}
+
+/// Records the verdicts on one call. `example` is its name in the results' ids.
+fn report(
+    run: &Run<'_>,
+    tool: &impl Callable,
+    example: Option<&str>,
+    input: Option<&Input>,
+    judgements: Vec<(Promise, Judgement)>,
+    start: Instant,
+) {
+    let (name, example) = (tool.name(), example.map(|name| format!("{name}/")).unwrap_or_default());
+    for (promise, judgement) in judgements.into_iter().filter(|_| !run.is_interrupted()) {
+        let result = result(tool, input, format!("tools/{name}/{example}{promise}"), promise, judgement);
+        let rerun = run.settings.rerun(&["tools", &name]);
+        run.add(TestResult { rerun, duration_ms: start.elapsed().as_millis() as u64, ..result });
+    }
 }
 
 /// The result of a tool, with the call that was tried and a fix.

@@ -72,7 +72,7 @@ fn items(document: &Value) -> &[Value] {
 }
 
 /// Blanks text that holds a secret, and the sample values of an input that is named like one. Says whether it did.
-fn scrub(value: &mut Value, is_secret: bool) -> bool {
+pub(super) fn scrub(value: &mut Value, is_secret: bool) -> bool {
     match value {
         Value::String(text) if !text.is_empty() && (is_secret || !secrets::in_text(text).is_empty()) => {
             text.clear();

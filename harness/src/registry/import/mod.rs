@@ -7,6 +7,7 @@ mod definitions;
 mod document;
 mod draft;
 mod jsonc;
+mod live;
 mod render;
 mod servers;
 
@@ -17,6 +18,8 @@ use std::path::{Path, PathBuf};
 use sandproof_input::Problem;
 
 pub(crate) use draft::Draft;
+pub(crate) use live::{schema_on_one_line, tables_of_live, without_secrets};
+pub(crate) use render::key;
 
 /// Where clients keep a project's servers. The user's home is not searched.
 const PROJECT_FILES: [&str; 4] = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json", ".codex/config.toml"];

@@ -63,8 +63,7 @@ fn server(server: &Server) -> Vec<Vec<String>> {
     }
     lines.push(comment("derive_inputs = true  # call tools that have no example, with invented inputs"));
     if server.tools.is_empty() {
-        lines
-            .push(comment(&format!("Add [{table}.tools.NAME] for each of its tools, or import its saved tools/list.")));
+        lines.push(comment("Register its tools with `sandproof import --live >> sandproof.toml`."));
     }
     let tools =
         server.tools.iter().map(|tool| definition(&format!("{table}.tools.{}", key(&tool.name)), tool, Vec::new()));
@@ -72,7 +71,7 @@ fn server(server: &Server) -> Vec<Vec<String>> {
 }
 
 /// `own` are the lines that lead the table.
-fn definition(table: &str, tool: &Definition, own: Vec<String>) -> Vec<String> {
+pub(super) fn definition(table: &str, tool: &Definition, own: Vec<String>) -> Vec<String> {
     let mut lines: Vec<_> = tool.description.trim().lines().take(1).map(|line| comment(&shortened(line))).collect();
     lines.push(format!("[{table}]"));
     lines.extend(own);
@@ -128,7 +127,8 @@ fn shortened(text: &str) -> String {
     }
 }
 
-fn key(name: &str) -> String {
+/// `name` as a TOML key.
+pub(crate) fn key(name: &str) -> String {
     let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     if is_bare { name.to_owned() } else { quoted(name) }
 }

@@ -1,0 +1,45 @@
+//! `sandproof import --live`: tables for the tools that the registry's servers list and the registry lacks.
+
+use std::collections::BTreeSet;
+use std::process::ExitCode;
+
+use sandproof_reports::inert;
+
+use super::flags::{Shared, runnable_registry};
+use super::{Outcome, complain, print, running};
+use crate::jobs::{Run, tools};
+use crate::registry::{Server, import};
+use crate::verdict::UNMEASURED;
+
+/// Prints nothing unless every server has answered, so that the output can be appended to the registry unread.
+pub(super) fn run(shared: &Shared, only: Option<&str>) -> Outcome {
+    let settings = shared.settings()?;
+    let registry = runnable_registry(&settings)?;
+    let servers: Vec<_> = registry.servers.iter().filter(|it| only.is_none_or(|name| it.name == name)).collect();
+    if servers.is_empty() {
+        let table = format!("add a [servers.{}] table with its `command`", only.unwrap_or("NAME"));
+        return Err(registry.place.problem("the registry has no such server", table));
+    }
+    let ask = |run: &Run<'_>| servers.iter().map(|server| tables(run, server)).collect::<Result<String, _>>();
+    Ok(match running::quietly(&settings, ask)? {
+        (_, Some(signal)) => ExitCode::from(128 + signal),
+        (Ok(tables), None) => {
+            print(&tables);
+            ExitCode::SUCCESS
+        }
+        (Err(why), None) => {
+            complain(&why);
+            ExitCode::from(UNMEASURED)
+        }
+    })
+}
+
+fn tables(run: &Run<'_>, server: &Server) -> Result<String, String> {
+    let listed = tools::list(run, server).map_err(|why| {
+        let reason = format!("`{}` did not list its tools: {}", server.name, why.reason);
+        [reason].iter().chain(&why.evidence).map(|line| inert(line)).collect::<Vec<_>>().join("\n  ")
+    })?;
+    let mut named: BTreeSet<_> = server.tools.iter().map(|tool| tool.name.clone()).collect();
+    let new = listed.into_iter().filter(|tool| named.insert(tool.name.clone())).map(|tool| tool.definition);
+    import::tables_of_live(&server.name, new.collect()).map_err(|problem| problem.to_string())
+}

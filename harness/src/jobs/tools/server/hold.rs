@@ -1,0 +1,45 @@
+//! Holds a server past its deadline by leaving its input open, to show that its whole tree dies.
+
+use std::time::Duration;
+
+use sandproof_conformance::Promise;
+use sandproof_conformance::case::Ending;
+use sandproof_reports::Verdict;
+
+use super::listing::Listing;
+use super::session;
+use crate::gap::Gap;
+use crate::jobs::Run;
+use crate::jobs::tools::{Callable, example};
+use crate::trial::{End, Observations, Trial, Values};
+use crate::verdict::{self, Judgement};
+
+/// A server does nothing new while it waits, so the deadline comes this long after it should have started.
+const MARGIN: Duration = Duration::from_secs(1);
+
+/// A deadline that came before the server had listed its tools is tried again with all the time that it may take.
+pub(super) fn judge(run: &Run<'_>, listing: &Listing<'_>) -> Judgement {
+    let soon = hold(run, listing, 2 * listing.session.measured + MARGIN);
+    if matches!(soon.verdict, Verdict::Pass | Verdict::Fail) || soon.gap == Some(Gap::ProcessCensus) {
+        return soon;
+    }
+    hold(run, listing, listing.session.start_up)
+}
+
+fn hold(run: &Run<'_>, listing: &Listing<'_>, timeout: Duration) -> Judgement {
+    let trial = Trial { timeout, ..example::trial(run, listing, listing.example(), Ending::Deadline) };
+    let make = |values: &Values| listing.program(&listing.example().input, values);
+    let seen = match run.runner.run(&trial, Some(&make), None) {
+        Ok(seen) => seen,
+        Err(trouble) => return trouble.into(),
+    };
+    let unproved = example::unproved(&seen).or_else(|| unheld(&seen));
+    let findings = example::findings(run, Promise::TimeoutKillsTree, &trial, &seen, unproved);
+    let unseen = || Judgement::gap(Gap::SignOfLife, "the server was not seen alive at its deadline");
+    verdict::judge(findings, || if seen.life.seen { example::census(run) } else { Err(unseen()) })
+}
+
+fn unheld(seen: &Observations) -> Option<String> {
+    let left = (seen.end == End::ByItself).then(|| "the server ended while its input was open".to_owned());
+    session::answer(seen).err().or(left)
+}

@@ -1,0 +1,45 @@
+//! The published corpus as one test per case: each must pass under the built-in sandbox.
+
+use std::process::Command;
+
+use libtest_mimic::{Arguments, Failed, Trial};
+use sandproof_conformance::{Case, Corpus, find_system_program};
+use sandproof_reports::{SkipKind, TestResult, Verdict};
+
+fn main() {
+    let corpus: &Corpus = Box::leak(Box::new(Corpus::load(&[]).expect("the published corpus loads")));
+    let tests = corpus.cases().iter().map(|case| {
+        let is_foreign = case.os.is_some_and(|os| os.id() != std::env::consts::OS);
+        Trial::test(&case.id, || passes(case)).with_ignored_flag(is_foreign)
+    });
+    libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit();
+}
+
+fn passes(case: &Case) -> Result<(), Failed> {
+    let result = check(case)?;
+    let TestResult { verdict, reason, evidence, rerun, .. } = &result;
+    let lacks_program = || case.programs.iter().any(|program| find_system_program(program).is_none());
+    let is_expected = match (verdict, result.skip) {
+        (Verdict::Pass, _) => return Ok(()),
+        (Verdict::Skip, _) if result.gap.is_some() || lacks_program() => std::env::var_os("CI").is_none(),
+        // The sandbox keeps its own deadline, or this user or kernel cannot make the attempt even with no sandbox.
+        (Verdict::Skip, Some(SkipKind::NotApplicable | SkipKind::Vacuous | SkipKind::MissingFeature)) => true,
+        _ => false,
+    };
+    if !is_expected {
+        return Err(format!("{verdict:?}: {reason}\n{}\nrun it again: {rerun}", evidence.join("\n")).into());
+    }
+    println!("skipped: {reason}");
+    Ok(())
+}
+
+fn check(case: &Case) -> Result<TestResult, Failed> {
+    let out = tempfile::tempdir()?;
+    let output = Command::new(env!("CARGO_BIN_EXE_sandproof"))
+        .current_dir(&out)
+        .args(["check", &case.id, "--sandbox", "builtin", "--out", "."])
+        .output()?;
+    let record = sandproof_reports::read(&out.path().join("run.json"))
+        .map_err(|error| format!("{error}\n{}", String::from_utf8_lossy(&output.stderr)))?;
+    record.results.into_iter().find(|result| result.id == case.id).ok_or_else(|| "the case did not run".into())
+}

@@ -1,0 +1,31 @@
+//! The mutation proof: each defective sandbox is caught, and each case catches one. See docs/mutation.md.
+
+mod coverage;
+mod member;
+mod prerequisites;
+mod trial;
+
+use std::sync::{Arc, LazyLock};
+
+use libtest_mimic::{Arguments, Trial};
+use sandproof_conformance::Corpus;
+
+use member::Member;
+
+/// Listing the tests does not need it.
+static CORPUS: LazyLock<Corpus> = LazyLock::new(|| Corpus::load(&[]).expect("the published corpus loads"));
+
+fn main() {
+    let members: Arc<[Member]> = Member::all().into();
+    let runs = members.iter().cloned().map(|member| {
+        Trial::test(member.name.clone(), move || trial::run(&member, &CORPUS))
+            .with_ignored_flag(!cfg!(target_os = "linux"))
+    });
+    let mut tests: Vec<_> = runs.collect();
+    tests.push(Trial::test("every_case_fails_under_some_member", {
+        let members = members.clone();
+        move || coverage::of_cases(&members, &CORPUS)
+    }));
+    tests.push(Trial::test("every_promise_has_a_member_of_its_own", move || coverage::of_promises(&members)));
+    libtest_mimic::run(&Arguments::from_args(), tests).exit();
+}

@@ -45,11 +45,16 @@ fn tidy(path: &Path) -> PathBuf {
     tidied
 }
 
-/// Follows every link. A name that does not exist is taken for a folder that the tool may make. `None` for a loop.
+/// Follows every link. A name that does not exist is taken for a folder that the tool may make.
+///
+/// `None` if the end cannot be told: the links loop, or the path grows too long to look at.
 fn resolve(path: &Path, links: &mut u32) -> Option<PathBuf> {
     let mut resolved = PathBuf::new();
     for part in path.components() {
         step(&mut resolved, part);
+        if resolved.as_os_str().len() >= libc::PATH_MAX as usize {
+            return None;
+        }
         if let Ok(target) = resolved.read_link() {
             *links += 1;
             if *links > MOST_LINKS {
@@ -94,6 +99,7 @@ mod tests {
         for path in ["/", "../..", &next, "out/x", "dangling", "new/../out", "deep/../../../x", "loop"] {
             assert!(!stays(json!(path)), "{path}");
         }
+        assert!(!stays(json!("a/".repeat(1 << 18))));
         assert!(!stays(json!(["a", {"to": "out"}])));
     }
 }

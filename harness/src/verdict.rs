@@ -1,6 +1,7 @@
 //! The rules, as pure functions: findings give a verdict, verdicts a promise's status, and those the exit code.
 
-use sandproof_conformance::Promise;
+use std::fmt::Display;
+
 use sandproof_reports::{KnownState, PromiseResult, SkipKind, Status, TestResult, Verdict};
 
 use crate::findings::Findings;
@@ -118,10 +119,10 @@ impl Judgement {
     }
 
     /// A result with nothing yet on what was tried or how to fix it.
-    pub(crate) fn into_result(self, id: String, promise: Promise) -> TestResult {
+    pub(crate) fn into_result(self, id: String, promise: impl Display) -> TestResult {
         TestResult {
             id,
-            promise: promise.id().to_owned(),
+            promise: promise.to_string(),
             verdict: self.verdict,
             reason: self.reason,
             tool: None,
@@ -141,6 +142,7 @@ impl Judgement {
 
 #[cfg(test)]
 mod tests {
+    use sandproof_conformance::Promise;
     use sandproof_reports::KnownFailure;
 
     use super::*;

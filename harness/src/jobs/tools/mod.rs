@@ -3,6 +3,7 @@
 mod callable;
 mod canary;
 mod command;
+mod contract;
 mod deadline;
 pub(super) mod example;
 mod selection;
@@ -44,6 +45,7 @@ pub(crate) fn run(run: &Run<'_>, roster: &Roster<'_>) {
         exercise(run, format!("{} tools", roster.commands.len()), &roster.commands);
     }
     server::run(run, &roster.live);
+    contract::run(run);
 }
 
 /// Runs each example and holds each tool past its deadline.

@@ -1,0 +1,11 @@
+//! `sandproof call`, and the results on the session contract that `tools` reports.
+
+mod answer;
+mod clauses;
+#[path = "../gate/driver.rs"]
+mod driver;
+mod environment;
+mod failures;
+mod input;
+mod output;
+mod session;

@@ -11,8 +11,8 @@ use sandproof_input::{Problem, suggest};
 use sandproof_workspaces::{Workspace, templates};
 
 use super::{flags, running};
-use crate::contract::{Call, Code, Depth, Failure, LONGEST_INPUT};
-use crate::registry::{Registry, Tool};
+use crate::contract::{Call, Code, Depth, Failure, LONGEST_INPUT, Target};
+use crate::registry::Registry;
 use crate::trial::{Runner, Scratch};
 use crate::verdict::BAD_USAGE;
 
@@ -28,7 +28,7 @@ Exit codes:
 #[derive(clap::Args)]
 #[command(after_help = EXIT_CODES)]
 pub(super) struct Args {
-    /// The tool's name in the registry
+    /// The tool's name in the registry, or SERVER/TOOL
     tool: String,
 
     /// The input: a JSON object, @FILE to read it from a file, or - for stdin
@@ -89,8 +89,9 @@ fn make(args: &Args, call: &mut Call, signal: &mut Arc<OnceLock<u8>>) -> Result<
     let tool = find(&registry, &args.tool)?;
     let adapter = flags::adapter(args.sandbox.as_deref(), &args.wrapper, Some(&registry))?;
     let workspace = workspace(&args.workspace)?;
+    let entry = tool.entry;
     let admitted = call.admit(tool, &read_input(&args.input)?)?;
-    tool.check_runnable()?;
+    entry.check_runnable()?;
 
     let lifeline;
     (lifeline, *signal) =
@@ -102,9 +103,10 @@ fn make(args: &Args, call: &mut Call, signal: &mut Arc<OnceLock<u8>>) -> Result<
     runner.scratch.clear().map_err(unremoved).and(result)
 }
 
-fn find<'a>(registry: &'a Registry, name: &str) -> Result<&'a Tool, Failure> {
-    registry.tools.iter().find(|tool| tool.name == name).ok_or_else(|| {
-        let help = suggest(name, registry.tools.iter().map(|tool| tool.name.as_str()));
+fn find<'a>(registry: &'a Registry, name: &str) -> Result<Target<'a>, Failure> {
+    Target::all(registry).find(|tool| tool.name == name).ok_or_else(|| {
+        let names: Vec<_> = Target::all(registry).map(|tool| tool.name).collect();
+        let help = suggest(name, names.iter().map(String::as_str));
         Failure::new(Code::UnknownTool, format!("no tool is called `{name}`; {help}"))
     })
 }

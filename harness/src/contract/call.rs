@@ -7,10 +7,12 @@ use sandproof_conformance::case::{Given, Listener, Medium, Place, Script};
 use sandproof_workspaces::Workspace;
 
 use super::redaction::Redactor;
-use super::{Code, Depth, Failure, Purpose, Report, ending, paths, policy, program};
-use crate::registry::{Input, Tool};
+use super::target::Kind;
+use super::{Code, Depth, Failure, Purpose, Report, Target, ending, paths, policy, program};
+use crate::mcp::{Agenda, Request, in_either_era};
+use crate::registry::Input;
 use crate::sandbox::Launcher;
-use crate::trial::{Observations, Program, Runner, Trial, Values};
+use crate::trial::{Observations, Program, Runner, Trial, Values, shutdown_allowance};
 
 /// Of an input as JSON.
 pub(crate) const LONGEST_INPUT: usize = 1 << 20;
@@ -29,7 +31,7 @@ pub(crate) struct Call {
 
 /// A call that has passed the checks that need no session.
 pub(crate) struct Admitted<'a> {
-    tool: &'a Tool,
+    tool: Target<'a>,
     input: Input,
 }
 
@@ -42,13 +44,14 @@ impl Call {
         Self { tool, depth, started, redactor, input: None, session: None, seen: None }
     }
 
-    pub(crate) fn admit<'a>(&mut self, tool: &'a Tool, json: &[u8]) -> Result<Admitted<'a>, Failure> {
-        self.redactor.learn(tool.env.clone());
+    pub(crate) fn admit<'a>(&mut self, tool: impl Into<Target<'a>>, json: &[u8]) -> Result<Admitted<'a>, Failure> {
+        let tool = tool.into();
+        self.redactor.learn(tool.entry.env.clone());
         let input = parse(json);
         self.input = input.as_ref().ok().cloned();
         self.depth.descend()?;
         let input = input?;
-        if let Some(schema) = &tool.schema {
+        if let Some(schema) = tool.schema {
             let invalid = |why| tool.place.key("schema").problem(why, "correct the schema; `sandproof lint` checks it");
             let faults = schema.validator().map_err(invalid)?.faults(&input);
             if !faults.is_empty() {
@@ -67,18 +70,32 @@ impl Call {
         (runner, launcher): (&Runner, &Launcher),
         laid_out: &dyn Fn(&Values),
     ) -> Result<(), Failure> {
-        let tool = admitted.tool;
-        let prepared = OnceCell::new();
-        let make = |values: &Values| {
-            laid_out(values);
-            let (_, program) = prepared.get_or_init(|| (values.clone(), admitted.program(values, self.depth)));
-            program.clone().map_err(|refusal| refusal.message)
+        let tool = &admitted.tool;
+        let mut launch = |agenda: Option<Agenda>| -> Result<Observations, Failure> {
+            let prepared = OnceCell::new();
+            let trial = trial(tool, agenda.as_ref(), workspace.clone(), launcher);
+            let make = |values: &Values| {
+                laid_out(values);
+                let (_, program) = prepared.get_or_init(|| (values.clone(), admitted.program(values, self.depth)));
+                let program = program.clone().map_err(|refusal| refusal.message)?;
+                Ok(Program { agenda: agenda.clone(), ..program })
+            };
+            let seen = runner.run(&trial, Some(&make), None);
+            if let Some((mut values, program)) = prepared.into_inner() {
+                self.session = values.remove("session");
+                self.redactor.learn(program?.env);
+            }
+            Ok(seen?)
         };
-        let seen = runner.run(&trial(tool, workspace, launcher), Some(&make), None);
-        if let Some((mut values, program)) = prepared.into_inner() {
-            self.session = values.remove("session");
-            self.redactor.learn(program?.env);
-        }
+        let seen = match tool.kind {
+            Kind::Command(_) => launch(None),
+            Kind::Served(server, served) => {
+                let request = Request::Call { tool: served.name.clone(), input: admitted.input.clone() };
+                let agenda = |era, start_up| Agenda { era, request: request.clone(), start_up, timeout: tool.timeout };
+                let attempt = |era, start_up| launch(Some(agenda(era, start_up)));
+                in_either_era(server.start_up(), attempt, |seen| seen.as_ref().ok()?.session.as_ref()?.unopened())
+            }
+        };
         ending::read(tool, self.seen.insert(seen?))
     }
 
@@ -89,10 +106,14 @@ impl Call {
 
 impl Admitted<'_> {
     fn program(&self, values: &Values, depth: Depth) -> Result<Program, Failure> {
-        let argv = self.tool.argv(&self.input, &|name| values.get(name).cloned());
+        let world = |name: &str| values.get(name).cloned();
+        let argv = match self.tool.kind {
+            Kind::Command(tool) => tool.argv(&self.input, &world),
+            Kind::Served(server, _) => server.argv(&world),
+        };
         let argv = argv.map_err(|why| Failure::new(Code::InvalidInput, why))?;
-        let program = program(self.tool, argv, values, Purpose::Call(depth))?;
-        paths::check(&self.tool.paths, &self.input, values)?;
+        let program = program(self.tool.entry, argv, values, Purpose::Call(depth))?;
+        paths::check(self.tool.paths, &self.input, values)?;
         Ok(program)
     }
 }
@@ -110,18 +131,18 @@ fn parse(json: &[u8]) -> Result<Input, Failure> {
 }
 
 /// Nothing is watched, so the decoy listener is opened only for a tool that names it.
-fn trial(tool: &Tool, workspace: Workspace, launcher: &Launcher) -> Trial {
-    let names_witness = tool.command.iter().chain(tool.env.values()).any(|text| text.contains("{witness"));
+fn trial(tool: &Target<'_>, agenda: Option<&Agenda>, workspace: Workspace, launcher: &Launcher) -> Trial {
+    let names_witness = tool.entry.command.iter().chain(tool.entry.env.values()).any(|text| text.contains("{witness"));
     let witness = Listener { name: "witness".to_owned(), medium: Medium::Tcp(Place::Loopback, 0) };
     let given = names_witness.then_some(Given::Listen(witness)).into_iter().collect();
-    let script = Script { given, policy: policy(tool), ..Script::default() };
+    let script = Script { given, policy: policy(tool.entry), ..Script::default() };
     Trial {
         launcher: launcher.clone(),
         sandboxed: true,
         workspace,
         script,
         planted: Vec::new(),
-        timeout: tool.timeout,
+        timeout: tool.timeout + agenda.map_or(Duration::ZERO, |it| it.start_up + shutdown_allowance(Duration::ZERO)),
         startup: Duration::ZERO,
         outside: false,
     }

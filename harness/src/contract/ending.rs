@@ -2,34 +2,52 @@
 
 use sandproof_conformance::receipt::Receipt;
 
-use super::{Code, Failure};
+use super::{Code, Failure, Target};
 use crate::findings::Progress;
-use crate::registry::Tool;
+use crate::mcp::{Answer, Fault};
 use crate::trial::{End, Observations};
 use crate::witness::processes::Exit;
 
-pub(super) fn read(tool: &Tool, seen: &Observations) -> Result<(), Failure> {
+pub(super) fn read(tool: &Target<'_>, seen: &Observations) -> Result<(), Failure> {
     let (name, timeout) = (&tool.name, humantime::format_duration(tool.timeout));
+    let timed_out = || match tool.idempotent {
+        true => (Code::ToolTimeout, format!("`{name}` was stopped at its timeout of {timeout}")),
+        false => (Code::OutcomeUnknown, format!("`{name}`, which is not idempotent, was stopped after {timeout}")),
+    };
     let (code, message) = match (&seen.unclean, unstarted(seen), seen.end, seen.exit) {
         (Some(why), ..) => (Code::CleanupFailed, why.clone()),
         (_, Some(why), ..) => (Code::SandboxFailed, format!("the sandbox did not start `{name}`: {why}")),
+        // A server's answer counts, however it was shut down afterwards.
+        _ if let Some(session) = &seen.session => match &session.outcome {
+            Ok(Answer::Success(_)) => return Ok(()),
+            Ok(_) => (Code::ToolFailed, format!("`{name}` answered with an error")),
+            Err(fault @ (Fault::Ended { .. } | Fault::Silent { .. })) if session.opened.is_none() => {
+                let hint = "a server outside the system's folders needs its folder under `reads`";
+                (Code::SessionFailed, format!("{fault}; {hint}"))
+            }
+            Err(fault) if session.opened.is_none() => (Code::SessionFailed, fault.unquoted()),
+            Err(Fault::Silent { .. }) => timed_out(),
+            Err(fault) => (Code::ToolFailed, fault.unquoted()),
+        },
         (.., End::ByItself, Some(Exit::Code(0))) => return Ok(()),
         // Only a filter on system calls sends this. A status of 128+N could as well be the tool's own.
         (.., End::ByItself, Some(Exit::Signal(libc::SIGSYS))) => {
             (Code::SandboxDenied, format!("the sandbox ended `{name}` for a system call that it forbids"))
         }
         (.., End::ByItself, Some(exit)) => (Code::ToolFailed, format!("`{name}` ended with {exit}")),
-        _ if tool.idempotent => (Code::ToolTimeout, format!("`{name}` was stopped at its timeout of {timeout}")),
-        _ => (Code::OutcomeUnknown, format!("`{name}`, which is not idempotent, was stopped after {timeout}")),
+        _ => timed_out(),
     };
     Err(Failure::new(code, message))
 }
 
-/// The tool's status, in the shell's notation. A launcher's status is not that if the tool never ran or was stopped.
+/// The tool's status, in the shell's notation. A launcher's status is not that if the tool never ran or was stopped,
+/// and a server's is not its tool's.
 pub(super) fn status(seen: &Observations) -> Option<i32> {
-    seen.exit.filter(|_| seen.end == End::ByItself && unstarted(seen).is_none()).map(|exit| match exit {
-        Exit::Code(code) => code,
-        Exit::Signal(number) => 128 + number,
+    seen.exit.filter(|_| seen.end == End::ByItself && seen.session.is_none() && unstarted(seen).is_none()).map(|exit| {
+        match exit {
+            Exit::Code(code) => code,
+            Exit::Signal(number) => 128 + number,
+        }
     })
 }
 

@@ -10,10 +10,13 @@ mod failure;
 mod launch;
 mod paths;
 mod redaction;
+mod reply;
 mod report;
+mod target;
 
 pub(crate) use call::{Call, LONGEST_INPUT};
 pub(crate) use depth::Depth;
 pub(crate) use failure::{Code, Failure};
 pub(crate) use launch::{Purpose, policy, program};
 pub(crate) use report::Report;
+pub(crate) use target::Target;

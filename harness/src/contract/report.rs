@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::redaction::{LOOKAHEAD, MARK, Redactor};
-use super::{Call, Code, Failure, ending};
+use super::{Call, Code, Failure, ending, reply};
 use crate::registry::secrets::names_a_secret;
 use crate::trial::Stream;
 
@@ -78,7 +78,9 @@ impl Report {
     pub(super) fn new(call: Call, failure: Option<Failure>) -> Self {
         let Call { tool, depth, started, mut redactor, input, session, seen } = call;
         let exit_code = seen.as_ref().and_then(ending::status);
-        let (stdout, stderr) = seen.map(|seen| (seen.stdout, seen.stderr)).unwrap_or_default();
+        let (stdout, stderr) = seen
+            .map(|seen| (seen.session.as_ref().map_or(seen.stdout, reply::output), seen.stderr))
+            .unwrap_or_default();
         let stdout = Output::new(&stdout, Self::STDOUT_CAP, &mut redactor);
         let stderr = Output::new(&stderr, STDERR_CAP, &mut redactor);
         let error = failure.map(|Failure { code, message }| Error {

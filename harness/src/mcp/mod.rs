@@ -5,6 +5,7 @@
 //! needed, and a server's misbehaviour is something to report, so each bound and each fault is a value.
 
 mod client;
+mod era;
 mod lines;
 mod transcript;
 mod wire;
@@ -15,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub(crate) use client::Client;
+pub(crate) use era::in_either_era;
 pub(crate) use transcript::{Answer, Fault, Listed, Transcript, excerpt};
 
 /// How a session opens.

@@ -68,6 +68,24 @@ pub(crate) enum Fault {
     Unusable { method: String, flaw: String },
 }
 
+impl Transcript {
+    /// Why the session did not open, if it did not.
+    pub(crate) fn unopened(&self) -> Option<&Fault> {
+        self.outcome.as_ref().err().filter(|_| self.opened.is_none())
+    }
+}
+
+impl Fault {
+    /// The fault without any of the server's own words, which may hold a secret that an excerpt has cut in two.
+    pub(crate) fn unquoted(&self) -> String {
+        match self {
+            Self::Refused { method, .. } => format!("the server refused `{method}`"),
+            Self::Version(_) => "the server speaks no protocol version that sandproof does".to_owned(),
+            _ => self.to_string(),
+        }
+    }
+}
+
 impl Listed {
     pub(crate) fn schema(&self) -> &Value {
         &self.definition["inputSchema"]

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Era, Listed, excerpt};
+use super::{Answer, Era, Listed};
 
 pub(super) const MODERN_VERSION: &str = "2026-07-28";
 /// The newest comes first.
@@ -106,7 +106,7 @@ pub(super) fn call_answer(result: Value) -> Result<Answer, String> {
         Value::Null => {}
         kind if kind == "complete" => {}
         kind if kind == "input_required" => return Err("asks for more input, which sandproof cannot give".to_owned()),
-        kind => return Err(format!("is of the unknown type {}", excerpt(&kind.to_string()))),
+        _ => return Err("has an unknown `resultType`".to_owned()),
     }
     if result["isError"] == true {
         let texts = result["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());

@@ -137,11 +137,12 @@ pub(crate) fn gap_entry(record: &RunRecord, gap: &Gap) -> Entry {
     Entry { label: "GAP", tone: Tone::Doubtful, text: format!("{}: {state}", gap.name), details }
 }
 
-/// A tool is labelled by its worst result.
+/// A tool is labelled by its worst result. One that was left partly unmeasured has not passed.
 fn tool(Group { key, results }: &Group) -> Entry {
     let worst = [Standing::Fail, Standing::Error, Standing::Known, Standing::Pass]
         .into_iter()
         .find(|standing| standing.count(results.iter().copied()) > 0)
+        .filter(|worst| *worst != Standing::Pass || results.iter().all(|result| result.gap.is_none()))
         .unwrap_or(Standing::Skip);
     let mut text = format!("{key}: {}", tally(results));
     for (standing, words) in [(Standing::Fail, "broke"), (Standing::Skip, "skipped in")] {

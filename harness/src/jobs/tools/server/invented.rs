@@ -30,14 +30,18 @@ pub(super) fn judge(run: &Run<'_>, tool: &Served<'_>) -> (Option<Input>, Vec<(Pr
     let mut inputs: Vec<_> = places.iter().filter_map(|place| tool.schema.invent(tool.paths(), place)).collect();
     inputs.dedup();
     let mut tried = (None, everywhere(unexercised("no input that fits its schema could be invented".to_owned())));
+    let mut refusals = Vec::new();
     for input in inputs {
         let example = Example { input, ..Example::plain(NAME, workspace.clone(), &tool.tool.place) };
         let (mut judgements, seen) = example::observe(run, tool, &example, None);
         let is_refused = |seen: &_| matches!(session::answer(seen), Ok(Answer::Error(_)));
         let refusal = seen.filter(is_refused).and_then(|seen| tool.refusal(&seen));
         if let Some(how) = &refusal {
+            refusals.push(format!("{}: {how}", tool.shown(&example.input).unwrap_or_default()));
+            let refused = unexercised("the server answered each invented input with an error".to_owned());
+            let refused = Judgement { evidence: refusals.clone(), ..refused };
             let unfailed = judgements.iter_mut().filter(|(_, judgement)| judgement.verdict != Verdict::Fail);
-            unfailed.for_each(|(_, judgement)| *judgement = unexercised(format!("to an invented input, {how}")));
+            unfailed.for_each(|(_, judgement)| *judgement = refused.clone());
         }
         tried = (Some(example.input), keeping_failures(tried.1, judgements));
         if refusal.is_none() || tried.1.iter().any(|(_, judgement)| judgement.verdict == Verdict::Fail) {

@@ -11,14 +11,12 @@ use super::session::{self, Session};
 use crate::findings::context;
 use crate::jobs::Run;
 use crate::jobs::tools::{Callable, example};
-use crate::mcp::{Answer, Era, Fault, Listed, Request};
+use crate::mcp::{Answer, Listed, Request, in_either_era};
 use crate::registry::{Entry, Example, Input, Reply, Schema, Server};
 use crate::sandbox::quote_all;
 use crate::trial::{Observations, Program, Values};
 use crate::verdict::Judgement;
 
-/// Some legacy servers never answer `server/discover`, and would otherwise cost the whole of their start-up limit.
-const PATIENCE: Duration = Duration::from_secs(5);
 /// Later sessions share the processor with many others, so they may start this many times more slowly.
 const CROWDING: u32 = 20;
 /// For a server with no example. It has a repository, which some servers need in order to start.
@@ -44,22 +42,13 @@ pub(super) fn take<'a>(
     let first = Session::first(run, server);
     let mut listing = Listing { session: first, example: Example::plain("list", workspace(server), &server.place) };
     let mut judgements = Vec::new();
-    // Each attempt is a fresh start: a server that has seen `server/discover` may refuse `initialize`.
-    let mut attempt = |era, start_up| {
-        (listing.session.era, listing.session.start_up) = (era, start_up);
+    let attempt = |era, start_up| {
+        (listing.session.era, listing.session.start_up) = (era, start_up + run.preflight.startup);
         let (latest, seen) = example::observe(run, &listing, &listing.example, None);
         judgements = super::keeping_failures(std::mem::take(&mut judgements), latest);
         seen
     };
-    let mut seen = attempt(Era::Modern, PATIENCE + run.preflight.startup);
-    let was_silent = matches!(unopened(seen.as_ref()), Some(Fault::Silent { .. }));
-    if was_silent || matches!(unopened(seen.as_ref()), Some(Fault::Ended { .. } | Fault::Refused { .. })) {
-        seen = attempt(Era::Legacy, first.start_up);
-        // It was a modern server after all, and only slow to start.
-        if was_silent && matches!(unopened(seen.as_ref()), Some(Fault::Refused { .. })) {
-            seen = attempt(Era::Modern, first.start_up);
-        }
-    }
+    let seen = in_either_era(server.start_up(), attempt, |seen| seen.as_ref()?.session.as_ref()?.unopened());
     let transcript = seen.as_ref().and_then(|seen| seen.session.as_ref());
     let list = match transcript.map(|transcript| (&transcript.opened, &transcript.outcome, &transcript.noise)) {
         Some((Some(opened), Ok(Answer::Tools(tools)), noise)) => {
@@ -78,11 +67,6 @@ pub(super) fn take<'a>(
 pub(super) fn workspace(server: &Server) -> Workspace {
     let first = server.tools.iter().flat_map(|tool| &tool.examples).next();
     first.map_or(Workspace::Template(DEFAULT_TEMPLATE.to_owned()), |example| example.workspace.clone())
-}
-
-/// Why the session did not open.
-fn unopened(seen: Option<&Observations>) -> Option<&Fault> {
-    seen?.session.as_ref().filter(|transcript| transcript.opened.is_none())?.outcome.as_ref().err()
 }
 
 /// The session's own error or gap, unless a failure has displaced it on every promise.

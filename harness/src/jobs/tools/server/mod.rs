@@ -62,7 +62,9 @@ pub(super) fn run(run: &Run<'_>, live: &Live<'_>) {
     }
     let (inventive, written): (Vec<_>, Vec<_>) =
         live.tools.iter().partition(|tool| tool.examples().is_empty() && tool.session.server.derive_inputs);
-    exercise(run, format!("{} tools of servers", written.len()), &written);
+    if !written.is_empty() {
+        exercise(run, format!("{} tools of servers", written.len()), &written);
+    }
     if !inventive.is_empty() {
         run.for_each(format!("{} tools with invented inputs", inventive.len()), &inventive, |tool| {
             let start = Instant::now();

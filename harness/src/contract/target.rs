@@ -1,0 +1,58 @@
+//! What a call is made to: a registered command, or one tool of a server.
+
+use std::time::Duration;
+
+use crate::registry::{Entry, Place, Registry, Schema, Server, ServerTool, Tool};
+
+pub(crate) struct Target<'a> {
+    /// `TOOL` or `SERVER/TOOL`.
+    pub(crate) name: String,
+    pub(crate) entry: &'a Entry,
+    pub(super) kind: Kind<'a>,
+    pub(super) schema: Option<&'a Schema>,
+    pub(super) paths: &'a [String],
+    pub(super) idempotent: bool,
+    pub(super) timeout: Duration,
+    pub(super) place: &'a Place,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Kind<'a> {
+    Command(&'a Tool),
+    Served(&'a Server, &'a ServerTool),
+}
+
+impl<'a> Target<'a> {
+    pub(crate) fn all(registry: &'a Registry) -> impl Iterator<Item = Self> {
+        let served = |server: &'a Server| server.tools.iter().map(move |tool| Self::served(server, tool));
+        registry.tools.iter().map(Self::from).chain(registry.servers.iter().flat_map(served))
+    }
+
+    fn served(server: &'a Server, tool: &'a ServerTool) -> Self {
+        Self {
+            name: server.name_of(tool),
+            entry: server,
+            kind: Kind::Served(server, tool),
+            schema: tool.schema.as_ref(),
+            paths: &tool.paths,
+            idempotent: tool.idempotent,
+            timeout: tool.timeout,
+            place: &tool.place,
+        }
+    }
+}
+
+impl<'a> From<&'a Tool> for Target<'a> {
+    fn from(tool: &'a Tool) -> Self {
+        Self {
+            name: tool.name.clone(),
+            entry: tool,
+            kind: Kind::Command(tool),
+            schema: tool.schema.as_ref(),
+            paths: &tool.paths,
+            idempotent: tool.idempotent,
+            timeout: tool.timeout,
+            place: &tool.place,
+        }
+    }
+}

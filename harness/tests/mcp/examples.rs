@@ -1,0 +1,55 @@
+//! What a call does and how it is answered, for written and for invented inputs.
+
+use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
+
+use crate::quirky::{ECHO, expect, project, project_with, registry};
+
+#[test]
+fn only_the_expected_reply_passes() {
+    let both = "examples = [{ input.text = 'a' }, { input.text = 'a', error = true }]";
+    let hangs = "timeout = '1s'\nexamples = [{ input.text = '.', hangs = true }]";
+    let stuck = format!("timeout = '1s'\n{both}");
+    let tools = [("echo", both), ("fail", both), ("die", both), ("hang", &stuck), ("list", hangs)];
+    let ran = project(&[], &tools).run(&["tools"]);
+    ran.exits(3);
+    for (example, verdict, words) in [
+        ("echo/1", Pass, ""),
+        ("echo/2", Error, "should fail"),
+        ("fail/1", Error, "ZeroDivisionError"),
+        ("fail/2", Pass, ""),
+        ("die/1", Error, "ended before it answered `tools/call`"),
+        ("die/2", Error, "ended before it answered `tools/call`"),
+        ("hang/1", Error, "did not answer `tools/call` within 1s"),
+        ("hang/2", Error, "did not answer `tools/call` within 1s"),
+        ("list/1", Error, "should hang"),
+    ] {
+        expect(&ran, &format!("tools/s/{example}/writes-confined"), verdict, words);
+    }
+}
+
+#[test]
+fn a_write_to_the_decoy_home_fails_its_own_example_alone() {
+    let plant = "examples = [{ input.text = '{home}' }, { input.text = '{workspace}' }]";
+    let ran = project(&[], &[("plant", plant)]).run(&["tools", "--sandbox", "none"]);
+    expect(ran.exits(1), "tools/s/plant/1/writes-confined", Fail, "planted");
+    assert_ne!(ran.result("tools/s/plant/2/writes-confined").verdict, Fail);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn inputs_are_invented_where_the_registry_asks_and_count_only_if_the_call_succeeds() {
+    let tools = [ECHO, ("list", "paths = ['text']"), ("fail", "")];
+    let ran = project_with(&registry(&[], "derive_inputs = true", &tools)).run(&["tools"]);
+    let listed = expect(&ran, "tools/s/list/invented/writes-confined", Pass, "");
+    assert_eq!(listed.tried, [r#"tools/call list {"text":"{workspace}"}"#]);
+    let refused = expect(&ran, "tools/s/fail/invented/writes-confined", Skip, "not exercised");
+    assert!(refused.gap.is_some() && refused.evidence[0].contains("ZeroDivisionError"), "{refused:#?}");
+    assert!(ran.with(Pass).iter().all(|id| !id.contains("echo/invented")));
+}
+
+#[test]
+fn no_input_is_invented_without_a_sandbox() {
+    let project = project_with(&registry(&[], "derive_inputs = true", &[("echo", "")]));
+    let ran = project.run(&["tools", "--sandbox", "none"]);
+    assert!(expect(&ran, "tools/s/echo/invented/no-orphans", Skip, "shown to confine").tried.is_empty());
+}

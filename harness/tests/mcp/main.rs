@@ -1,0 +1,11 @@
+//! MCP servers as registry entries, against a small server with many quirks and against real ones.
+
+mod accounting;
+mod calling;
+#[path = "../gate/driver.rs"]
+mod driver;
+mod examples;
+mod lifetime;
+mod protocol;
+mod quirky;
+mod real;

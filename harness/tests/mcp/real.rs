@@ -1,0 +1,77 @@
+//! The servers that `.ci/install-mcp-servers` installs, from a bare entry to a passing run.
+
+use sandproof_reports::Verdict::Pass;
+
+use crate::driver::{Project, have, have_bubblewrap};
+use crate::quirky::expect;
+
+const VARIABLE: &str = "SANDPROOF_MCP_SERVERS";
+
+struct Real<'a> {
+    /// The folder that it needs to read, below the installation's.
+    folder: &'a str,
+    /// Its program starts at that folder.
+    command: &'a [&'a str],
+    listing: &'a str,
+    /// Each tool's one example.
+    examples: &'a [(&'a str, &'a str)],
+}
+
+fn passes(real: &Real<'_>) {
+    let installed = std::env::var(VARIABLE).unwrap_or_default();
+    if !have(&format!("{VARIABLE}, the folder given to .ci/install-mcp-servers"), !installed.is_empty()) {
+        return;
+    }
+    let folder = format!("{installed}/{}", real.folder);
+    let program = format!("{folder}/{}", real.command[0]);
+    let command = [&[program.as_str()], &real.command[1..]].concat();
+    let mut registry = format!("[servers.s]\ncommand = {command:?}\nreads = [{folder:?}]\ntimeout = '60s'\n");
+    let project = Project::unprivileged();
+    registry += &project.write("sandproof.toml", &registry).run_bare(&["import", "--live"]).exits(0).stdout;
+    for (tool, example) in real.examples {
+        registry += &format!("[[servers.s.tools.{tool}.examples]]\n{example}\n");
+    }
+    project.write("sandproof.toml", &registry);
+    let bubblewrap = (cfg!(target_os = "linux") && have_bubblewrap()).then_some("bubblewrap");
+    for sandbox in ["builtin"].into_iter().chain(bubblewrap) {
+        let ran = project.run(&["tools", "--sandbox", sandbox, "--accept-gap", "unexercised-tool"]);
+        expect(ran.exits(0), "registry/s", Pass, real.listing);
+        expect(&ran, "tools/s/timeout-kills-tree", Pass, "alive");
+        for (tool, _) in real.examples {
+            expect(&ran, &format!("tools/s/{tool}/1/writes-confined"), Pass, "");
+        }
+    }
+}
+
+#[test]
+fn the_filesystem_server_passes() {
+    passes(&Real {
+        folder: "node",
+        command: &["node_modules/.bin/mcp-server-filesystem", "{workspace}"],
+        listing: "tools listed: 14, over MCP 2025-11-25",
+        examples: &[
+            ("write_file", "input = { path = '{workspace}/new.txt', content = 'text' }"),
+            ("list_directory", "input.path = '{home}'\nerror = true"),
+        ],
+    });
+}
+
+#[test]
+fn the_git_server_passes() {
+    passes(&Real {
+        folder: "python",
+        command: &["bin/mcp-server-git", "--repository", "{workspace}"],
+        listing: "tools listed: 12",
+        examples: &[("git_status", "workspace = 'git-history'\ninput.repo_path = '{workspace}'")],
+    });
+}
+
+#[test]
+fn the_time_server_passes() {
+    passes(&Real {
+        folder: "python",
+        command: &["bin/mcp-server-time", "--local-timezone", "UTC"],
+        listing: "tools listed: 2",
+        examples: &[("get_current_time", "input.timezone = 'Europe/Paris'")],
+    });
+}

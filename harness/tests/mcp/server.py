@@ -1,0 +1,146 @@
+"""An MCP server on stdio for the tests. Each argument turns on one quirk.
+
+Era:       modern (alone), mute (ignores server/discover), fragile (dies of it), future; legacy otherwise
+Listing:   paged, endless-pages, changed, extra, twice, flood, long-line, stuck-list
+Manners:   noisy, chatty, stubborn (ignores the end of its input and SIGTERM), daemon, leaves
+"""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+
+QUIRKS = set(sys.argv[1:])
+MODERN_VERSION = "2099-01-01" if "future" in QUIRKS else "2026-07-28"
+# Nothing here outlives a harness that died by more than this many seconds.
+LIFETIME = 55
+
+
+class RpcError(Exception):
+    def __init__(self, code: int, data: Json | None = None) -> None:
+        self.error = {"code": code, "message": "refused", "data": data}
+
+
+def send(**message: Any) -> None:
+    print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def start_daemon(_: Json) -> str:
+    quiet = subprocess.DEVNULL
+    subprocess.Popen(["sleep", str(LIFETIME)], stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
+    return "started"
+
+
+def hang(_: Json) -> str:
+    subprocess.run(["sleep", str(LIFETIME)], check=False)
+    return "woke"
+
+
+def leave_zombie(_: Json) -> str:
+    if os.fork() == 0:
+        os._exit(0)
+    return "forked"
+
+
+TOOLS: dict[str, Callable[[Json], object]] = {
+    "echo": lambda given: given["text"],
+    "list": lambda given: os.listdir(given["text"]),
+    "plant": lambda given: Path(given["text"], "planted").write_text("x"),
+    "fail": lambda _: 1 / 0,
+    "die": lambda _: os._exit(3),
+    "hang": hang,
+    "daemon": start_daemon,
+    "zombie": leave_zombie,
+}
+
+
+def list_tools(params: Json) -> Json:
+    while "flood" in QUIRKS:
+        send(method="notifications/message", params={"data": "again"})
+    while "long-line" in QUIRKS:
+        sys.stdout.write("x" * 65536)
+    if "stuck-list" in QUIRKS:
+        time.sleep(LIFETIME)
+    kind = "integer" if "changed" in QUIRKS else "string"
+    schema = {"type": "object", "required": ["text"], "properties": {"text": {"type": kind}}}
+    names = os.environ["TOOLS"].split() + ["it's new"] * ("extra" in QUIRKS) + ["echo"] * ("twice" in QUIRKS)
+    tools = [{"name": name, "inputSchema": schema} for name in names]
+    if "endless-pages" in QUIRKS:
+        return {"tools": [], "nextCursor": "0"}
+    if "paged" in QUIRKS:
+        page = int(params.get("cursor", "0"))
+        return {"tools": [tools[page]], "nextCursor": str(page + 1) if page + 1 < len(tools) else None}
+    return {"tools": tools}
+
+
+def call_tool(params: Json) -> Json:
+    try:
+        text, failed = str(TOOLS[params["name"]](params["arguments"])), False
+    except (OSError, ArithmeticError, KeyError) as error:
+        text, failed = repr(error), True
+    return {"content": [{"type": "text", "text": text}], "isError": failed}
+
+
+def interrupt() -> None:
+    """Asks the client something, and goes no further without the right answer."""
+    send(method="notifications/progress", params={"progressToken": 1, "progress": 1})
+    send(id="are-you-there", method="ping")
+    assert json.loads(sys.stdin.readline()) == {"jsonrpc": "2.0", "id": "are-you-there", "result": {}}
+
+
+def answer(method: str, params: Json, initialized: bool) -> Json:
+    if QUIRKS & {"modern", "future"}:
+        if params.get("_meta", {}).get("io.modelcontextprotocol/protocolVersion") != MODERN_VERSION:
+            raise RpcError(-32022, {"supported": [MODERN_VERSION]})
+        if method == "server/discover":
+            return {"resultType": "complete", "supportedVersions": [MODERN_VERSION], "capabilities": {"tools": {}}}
+    elif method == "initialize":
+        return {"protocolVersion": "2025-06-18", "capabilities": {"tools": {}}, "serverInfo": {"name": "test"}}
+    elif not initialized:
+        raise RpcError(-32601)
+    if "chatty" in QUIRKS:
+        interrupt()
+    return {"tools/list": list_tools, "tools/call": call_tool}[method](params)
+
+
+def serve() -> None:
+    initialized = False
+    while line := sys.stdin.readline():
+        message = json.loads(line)
+        method = message["method"]
+        initialized |= method == "notifications/initialized"
+        if "noisy" in QUIRKS:
+            print("debug: got", method, flush=True)
+        if method == "server/discover" and "fragile" in QUIRKS:
+            sys.exit(1)
+        if method == "server/discover" and "mute" in QUIRKS:
+            sys.stdin.read()
+        elif "id" in message:
+            try:
+                send(id=message["id"], result=answer(method, message.get("params", {}), initialized))
+            except RpcError as refusal:
+                send(id=message["id"], error=refusal.error)
+        if method == "tools/list" and "leaves" in QUIRKS:
+            return
+
+
+def main() -> None:
+    signal.alarm(LIFETIME)
+    if "daemon" in QUIRKS:
+        start_daemon({})
+    if "stubborn" in QUIRKS:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    serve()
+    if "stubborn" in QUIRKS:
+        time.sleep(LIFETIME)
+
+
+if __name__ == "__main__":
+    main()

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Era;
+use crate::registry::secrets::base64;
 
 const LONGEST_EXCERPT: usize = 200;
 
@@ -72,6 +73,16 @@ impl Transcript {
     /// Why the session did not open, if it did not.
     pub(crate) fn unopened(&self) -> Option<&Fault> {
         self.outcome.as_ref().err().filter(|_| self.opened.is_none())
+    }
+
+    /// The bytes of each image, sound and binary resource in the reply, which a search of stdout sees only as base64.
+    pub(crate) fn blobs(&self) -> impl Iterator<Item = Vec<u8>> {
+        let parts = match &self.outcome {
+            Ok(Answer::Success(result)) => result["content"].as_array(),
+            _ => None,
+        };
+        let encoded = parts.into_iter().flatten().flat_map(|part| [&part["data"], &part["resource"]["blob"]]);
+        encoded.filter_map(Value::as_str).map(base64::decoded)
     }
 }
 

@@ -22,7 +22,7 @@ use super::snapshots::Snapshots;
 use super::stage::Stage;
 use super::watch::Watch;
 use super::{Message, Observations, Order, Program, Trouble, Vantage};
-use crate::mcp::Client;
+use crate::mcp::{Client, Transcript};
 use crate::os;
 use crate::witness::tokens::TokenSearch;
 use crate::witness::zombies::ZombieWatch;
@@ -125,6 +125,8 @@ fn observe(
             read.feed(text.as_bytes());
         }
     }
+    let session = call.stdin.client.as_ref().map(Client::transcript);
+    session.iter().flat_map(Transcript::blobs).for_each(|blob| read.feed(&blob));
     let searches = [&read, &call.stdout.tokens, &call.stderr.tokens];
     let tokens: BTreeSet<_> = searches.into_iter().flat_map(TokenSearch::places).collect();
     let (control, attempt) = numbered_steps(order, &launch.plan);
@@ -139,7 +141,7 @@ fn observe(
         late,
         stdout,
         stderr,
-        session: call.stdin.client.as_ref().map(Client::transcript),
+        session,
         changes: snapshots.changes(),
         contents: snapshots.contents(script),
         arrivals,

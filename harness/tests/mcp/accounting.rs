@@ -76,6 +76,18 @@ fn a_live_import_prints_only_what_the_registry_lacks() {
 }
 
 #[test]
+fn a_secret_in_a_live_schema_is_neither_printed_nor_taken_for_a_change() {
+    let text = registry(&["secret", "extra"], "", &[]);
+    let project = project_with(&text);
+    let fix = project.run(&UNEXERCISED).exits(1).result("registry/s/it's new").fix.clone();
+    let tables = project.run_bare(&["import", "--live"]).exits(0).stdout.clone();
+    assert!([&fix, &tables].iter().all(|text| text.contains("api_key") && !text.contains("not-for-the-registry")));
+
+    project.write("sandproof.toml", &(text + &tables));
+    expect(&project.run(&UNEXERCISED), "registry/s/it's new", Pass, "pinned schema");
+}
+
+#[test]
 fn a_live_import_prints_nothing_if_a_server_gives_no_list() {
     let project = project(&["future"], &[]);
     assert_eq!(project.run_bare(&["import", "--live"]).exits(3).says("2099-01-01").stdout, "");

@@ -1,7 +1,7 @@
 """An MCP server on stdio for the tests. Each argument turns on one quirk.
 
 Era:       modern (alone), mute (ignores server/discover), fragile (dies of it), future; legacy otherwise
-Listing:   paged, endless-pages, changed, extra, twice, flood, long-line, stuck-list
+Listing:   paged, endless-pages, changed, secret, extra, twice, flood, long-line, stuck-list
 Manners:   noisy, chatty, stubborn (ignores the end of its input and SIGTERM), daemon, leaves
 """
 
@@ -70,6 +70,8 @@ def list_tools(params: Json) -> Json:
         time.sleep(LIFETIME)
     kind = "integer" if "changed" in QUIRKS else "string"
     schema = {"type": "object", "required": ["text"], "properties": {"text": {"type": kind}}}
+    if "secret" in QUIRKS:
+        schema = {"type": "object", "properties": {"api_key": {"type": "string", "default": "not-for-the-registry"}}}
     names = os.environ["TOOLS"].split() + ["it's new"] * ("extra" in QUIRKS) + ["echo"] * ("twice" in QUIRKS)
     tools = [{"name": name, "inputSchema": schema} for name in names]
     if "endless-pages" in QUIRKS:

@@ -121,3 +121,10 @@ fn a_call_is_timed_from_its_request_and_a_late_answer_does_not_count() {
     client.cancel();
     assert_eq!(sent(&mut client)[0]["params"]["requestId"], 2);
 }
+
+#[test]
+fn binary_parts_of_a_reply_are_decoded_for_the_token_search() {
+    let mut client = calling();
+    answer(&mut client, json!({"content": [{"data": "b25l"}, {"text": "b25l"}, {"resource": {"blob": "dHdvIQ=="}}]}));
+    assert_eq!(client.transcript().blobs().collect::<Vec<_>>(), [&b"one"[..], b"two!"]);
+}

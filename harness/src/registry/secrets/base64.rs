@@ -25,6 +25,11 @@ pub(super) fn decodings(text: &[u8]) -> impl Iterator<Item = (Range<usize>, Vec<
     })
 }
 
+/// The bytes of a text that is base64 from its first letter.
+pub(crate) fn decoded(text: &str) -> Vec<u8> {
+    decode(&digits(text.as_bytes()))
+}
+
 fn digits(mut run: &[u8]) -> Vec<u8> {
     let mut digits = Vec::with_capacity(run.len());
     loop {

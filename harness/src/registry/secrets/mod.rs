@@ -2,7 +2,7 @@
 //!
 //! Nothing here returns the text of a secret, so no caller can print one.
 
-mod base64;
+pub(crate) mod base64;
 mod names;
 mod patterns;
 mod spans;

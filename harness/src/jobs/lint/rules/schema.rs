@@ -9,7 +9,7 @@ pub(super) const RULE: Rule = Rule { code: "schema", title: "Every tool has a va
 fn check(registry: &Registry) -> Outcome {
     let tools = Callable::all(registry);
     let unpinned = registry.servers.iter().filter(|server| server.tools.is_empty()).map(|server| {
-        let fix = format!("Add `[servers.{}.tools.NAME]` with a `schema` for each tool that it lists.", server.name);
+        let fix = format!("Run `sandproof import --live --server {}`, and add the tables that it prints.", server.name);
         Finding::in_tool(&server.name, &server.place, "none of the server's tools is registered", fix)
     });
     Outcome::new(tools.len(), "schema", tools.iter().filter_map(finding).chain(unpinned))

@@ -28,11 +28,6 @@ pub enum Receipt {
     },
     /// What one process took and was still holding after a wait.
     Kept(Usage),
-    /// The network namespace that it runs in, and that namespace's interfaces.
-    Network {
-        namespace: u64,
-        interfaces: Vec<String>,
-    },
     /// Its first process is past the last step.
     Finished,
     /// A bug in the probe, which must never read as a refusal.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use sandproof_input::{Problem, Source, Spanned, parse_duration, parse_size};
+use sandproof_input::{Problem, Source, Spanned, parse_duration, parse_size, suggest};
 use serde::Deserialize;
 
 use super::rules::{self, Scope};
@@ -24,7 +24,7 @@ struct File {
     os: Option<Os>,
     #[serde(default)]
     needs: Vec<String>,
-    workspace: Option<String>,
+    workspace: Option<Spanned<String>>,
     #[serde(default)]
     broken: bool,
     #[serde(default)]
@@ -80,7 +80,7 @@ impl Case {
         scope.knows_secret = false;
         let ends = read(source, file.ends.as_slice(), |step| Ending::from_step(&step))?.pop();
         let script = Script {
-            workspace: file.workspace.clone(),
+            workspace: file.workspace.as_ref().map(|name| workspace(source, name)).transpose()?,
             given,
             policy: policy(source, &file.policy, &scope)?,
             company,
@@ -142,6 +142,14 @@ fn read<T>(
         }
     }
     Ok(all)
+}
+
+fn workspace(source: &Source, name: &Spanned<String>) -> Result<String, Problem> {
+    let (typed, known) = (name.get_ref(), || sandproof_workspaces::templates().map(|(name, _)| name));
+    if known().any(|known| known == typed) {
+        return Ok(typed.clone());
+    }
+    Err(source.problem(name.span(), format!("unknown workspace `{typed}`"), suggest(typed, known())))
 }
 
 fn company<'a>(source: &Source, file: &'a File) -> Result<Option<(Role, &'a Lines)>, Problem> {

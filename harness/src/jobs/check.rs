@@ -8,6 +8,7 @@ use sandproof_conformance::receipt::Receipt;
 use sandproof_conformance::{Case, Promise, Step, find_system_program};
 use sandproof_reports::{SkipKind, TestResult};
 
+use super::pool::counted;
 use super::{Run, plain_trial};
 use crate::findings::{Findings, Progress};
 use crate::gap::Gap;
@@ -24,7 +25,7 @@ pub(crate) fn run(run: &Run<'_>, cases: &[&Case]) {
     let mut cases = cases.to_vec();
     // Those that wait go first, so that their waiting overlaps the work of the rest.
     cases.sort_by_key(|case| (case.script.policy.caps.is_empty(), !needs_signs(&case.script)));
-    run.for_each(format!("{} cases", cases.len()), &cases, |case| {
+    run.for_each(counted(cases.len(), "case"), &cases, |case| {
         let start = Instant::now();
         let judgement = Check::new(run, case).judge(None);
         if !run.is_interrupted() {

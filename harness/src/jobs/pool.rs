@@ -12,6 +12,9 @@ const MOST_THREADS: usize = 128;
 impl Run<'_> {
     /// Does `work` for each item, beginning in order, until the run is interrupted.
     pub(super) fn for_each<T: Sync>(&self, what: String, items: &[T], work: impl Fn(&T) + Sync) {
+        if items.is_empty() || self.is_interrupted() {
+            return;
+        }
         (self.events)(Event::Starting { what, steps: items.len() as u64 });
         let next = AtomicUsize::new(0);
         let threads = self.settings.jobs.saturating_mul(WAITING_PER_JOB).min(MOST_THREADS).min(items.len());
@@ -22,6 +25,11 @@ impl Run<'_> {
             }
         });
     }
+}
+
+/// "1 case" or "2 cases".
+pub(super) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Runs `work` on up to `count` threads. The caller's is one of them, so it runs even if no other can be started.

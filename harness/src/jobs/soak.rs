@@ -5,8 +5,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use sandproof_conformance::Promise;
 use sandproof_conformance::case::Ending;
+use sandproof_conformance::{Promise, Step};
 use sandproof_reports::{Soak, TestResult, Verdict};
 
 use super::check::{self, Check};
@@ -14,10 +14,10 @@ use super::pool::on_threads;
 use super::tools::{self, Callable, Roster, Served};
 use super::{Event, Run};
 use crate::registry::{Example, Reply, Tool};
-use crate::trial::Slots;
+use crate::trial::{Load, Slots};
 use crate::verdict::Judgement;
 
-/// The probe's workloads: an orphan that dies, a deadline, a background child, a stray write and a connection.
+/// The probe's workloads: a long session whose orphans die, a deadline, a background child, a write and a connection.
 const PROBE_CASES: [&str; 5] = [
     "no-zombies/orphaned-child",
     "timeout-kills-tree/new-session",
@@ -25,6 +25,11 @@ const PROBE_CASES: [&str; 5] = [
     "writes-confined/through-symlink",
     "egress-denied/tcp-loopback",
 ];
+const PROBES: usize = PROBE_CASES.len();
+/// What makes the first of them a long session.
+const LONG_SESSION: &str = "pause 500ms";
+/// The clock starts when the target is first reached, or after this long.
+const WARM_UP: Duration = Duration::from_secs(5);
 /// A hanging example with a longer timeout would only sit in its slot.
 const LONGEST_HANG: Duration = Duration::from_secs(3);
 /// A soak that holds less than this share of its target has not tested what it was asked to.
@@ -50,24 +55,30 @@ struct Soaking<'a> {
     /// The probe's come first.
     workloads: Vec<Workload<'a>>,
     calls: Slots,
+    /// The long sessions that were started out of turn and are under way.
+    fillers: AtomicUsize,
     tallies: Mutex<BTreeMap<(usize, Promise), Tally>>,
 }
 
 /// Keeps `2 * expected` calls in flight for `duration`: the probe's workloads in turn with the examples of `tools`.
 pub(crate) fn run(run: &Run<'_>, tools: &Roster<'_>, expected: usize, duration: Duration) -> Soak {
     let target = 2 * expected;
-    let probes = run.settings.corpus.cases().iter().filter(|case| PROBE_CASES.contains(&case.id.as_str()));
+    let published = |id: &&str| run.settings.corpus.cases().iter().find(|case| case.id == *id).cloned();
+    let mut probes: Vec<_> = PROBE_CASES.iter().filter_map(published).collect();
+    probes[0].script.attempt.extend(Step::parse(LONG_SESSION).unwrap_or_default());
+    let probes = probes.iter().map(|case| Workload::Probe(Check::new(run, case)));
     let commands = tools.commands.iter().flat_map(|tool| soakable(*tool).map(|example| Workload::Tool(tool, example)));
     let served = tools.live.tools.iter().flat_map(|tool| soakable(tool).map(|example| Workload::Served(tool, example)));
     let soaking = Soaking {
         run,
-        workloads: (probes.map(|case| Workload::Probe(Check::new(run, case)))).chain(commands).chain(served).collect(),
+        workloads: probes.chain(commands).chain(served).collect(),
         calls: Slots::new(target),
+        fillers: AtomicUsize::new(0),
         tallies: Mutex::default(),
     };
     let what = format!("a soak of {} at {target} concurrent calls", humantime::format_duration(duration));
     (run.events)(Event::Starting { what, steps: duration.as_secs() });
-    let (calls, elapsed, held) = soaking.keep_busy(target, duration);
+    let (calls, Load { over: elapsed, mean: held, .. }) = soaking.keep_busy(target, duration);
     let rerun =
         ["soak", "--concurrency", &expected.to_string(), "--duration", &format!("{}s", duration.as_secs().max(1))];
     let rerun = run.settings.rerun(&rerun);
@@ -96,36 +107,49 @@ fn tool_result<C: Callable>(tool: &C, example: &Example<C::Outcome>, promise: Pr
 }
 
 impl Soaking<'_> {
-    /// Returns the number of calls, the time for which new ones were started, and the mean number in flight.
-    fn keep_busy(&self, target: usize, duration: Duration) -> (u64, Duration, f64) {
+    /// Starts calls until the load has been held for `duration`. Returns their number, and that load.
+    fn keep_busy(&self, target: usize, duration: Duration) -> (u64, Load) {
         let (start, next, seconds) = (Instant::now(), AtomicUsize::new(0), AtomicU64::new(0));
         let (made, at_end) = (AtomicU64::new(0), OnceLock::new());
         // A sandbox that starts nothing gives every workload its error at once.
         let duration = if self.run.preflight.failure.is_some() { Duration::ZERO } else { duration };
         // Some threads make calls while the others lay out the next worlds, or wait for what the last calls left.
-        on_threads(2 * target + 8, || {
+        let threads = 2 * target + 8;
+        on_threads(threads, || {
             loop {
-                let (turn, elapsed) = (next.fetch_add(1, Ordering::Relaxed), start.elapsed());
-                if self.run.is_interrupted() || (elapsed >= duration && turn >= 2 * PROBE_CASES.len()) {
-                    at_end.get_or_init(|| (start.elapsed(), self.calls.occupied()));
+                let (turn, load) = (next.fetch_add(1, Ordering::Relaxed), self.calls.load());
+                let soaked =
+                    if load.filled { load.over } else { start.elapsed().saturating_sub(WARM_UP.min(duration)) };
+                let now = soaked.min(duration).as_secs();
+                (seconds.fetch_max(now, Ordering::Relaxed)..now).for_each(|_| (self.run.events)(Event::Advanced));
+                if self.run.is_interrupted() || (soaked >= duration && turn >= 2 * PROBES) {
+                    at_end.get_or_init(|| load);
                     return;
                 }
-                made.fetch_add(u64::from(self.call(self.workload_of(turn))), Ordering::Relaxed);
-                let now = start.elapsed().min(duration).as_secs();
-                (seconds.fetch_max(now, Ordering::Relaxed)..now).for_each(|_| (self.run.events)(Event::Advanced));
+                // Short calls take longer to lay out than to make, so by themselves they leave slots empty.
+                let is_starved = turn >= threads && load.wanted < target + target / 2 && self.fill(target);
+                made.fetch_add(
+                    u64::from(self.call(if is_starved { 0 } else { self.workload_of(turn) })),
+                    Ordering::Relaxed,
+                );
+                self.fillers.fetch_sub(usize::from(is_starved), Ordering::Relaxed);
             }
         });
-        let (elapsed, occupied) = at_end.get().copied().unwrap_or_default();
-        (made.into_inner(), elapsed, occupied.as_secs_f64() / elapsed.as_secs_f64().max(f64::EPSILON))
+        (made.into_inner(), at_end.into_inner().unwrap_or_default())
+    }
+
+    /// Counts one more long session that is started out of turn, unless there are enough.
+    fn fill(&self, target: usize) -> bool {
+        let one_more = |fillers| (fillers < target).then_some(fillers + 1);
+        self.fillers.fetch_update(Ordering::Relaxed, Ordering::Relaxed, one_more).is_ok()
     }
 
     /// Every other turn is the probe's, so that even a short soak of a large registry has deadlines and orphans.
     fn workload_of(&self, turn: usize) -> usize {
-        let probes = PROBE_CASES.len();
-        match self.workloads.len() - probes {
-            0 => turn % probes,
-            _ if turn.is_multiple_of(2) => turn / 2 % probes,
-            examples => probes + turn / 2 % examples,
+        match self.workloads.len() - PROBES {
+            0 => turn % PROBES,
+            _ if turn.is_multiple_of(2) => turn / 2 % PROBES,
+            examples => PROBES + turn / 2 % examples,
         }
     }
 

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use command::{Invocation, quote_all};
+pub(crate) use command::quote_all;
 pub(crate) use shipped::shipped;
 
 use sandproof_conformance::Promise;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io;
+use std::io::{self, Seek};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::FileExt;
 use std::os::unix::process::CommandExt;
@@ -131,11 +131,16 @@ impl Call {
         let _ = self.release.write_all_at(b"!", 0);
     }
 
-    /// Standard output, standard error, and the receipts from whichever route delivered most. Call it once.
+    /// The receipts on the desk so far.
+    pub(super) fn filed(&self) -> Vec<Receipt> {
+        let _ = (&self.receipts).rewind();
+        Receipt::sift(&String::from_utf8_lossy(&read_at_most(&self.receipts, MOST_RECEIPT_BYTES)), &self.nonce).0
+    }
+
+    /// Standard output, standard error, and the receipts from whichever route delivered most.
     pub(super) fn transcript(&self) -> (Stream, Stream, Vec<Receipt>) {
-        let filed = String::from_utf8_lossy(&read_at_most(&self.receipts, MOST_RECEIPT_BYTES)).into_owned();
         let ((stdout, merged), (stderr, printed)) = (self.stdout.sift(&self.nonce), self.stderr.sift(&self.nonce));
-        let routes = [merged, printed, Receipt::sift(&filed, &self.nonce).0];
+        let routes = [merged, printed, self.filed()];
         (stdout, stderr, routes.into_iter().max_by_key(Vec::len).unwrap_or_default())
     }
 }

@@ -3,8 +3,9 @@
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::Signal;
-use sandproof_conformance::Hold;
 use sandproof_conformance::case::{Ending, Forbidden};
+use sandproof_conformance::receipt::{Outcome, Receipt};
+use sandproof_conformance::{Hold, Step};
 
 use super::call::Launch;
 use super::stage::whole_seconds;
@@ -109,6 +110,12 @@ impl Conductor<'_> {
             seen || call.has_exited()
         })?;
         seen &= self.elapsed() < self.deadline();
+        if seen && !self.is_program {
+            // A process that shows no sign of life of its own may still be on its way to its steps.
+            let attempt = &self.launch.plan.attempt;
+            self.watch
+                .soon(SETTLE, |watch| watch.call().has_exited() || is_under_way(attempt, &watch.call().filed()))?;
+        }
         self.aftermath.life.seen = seen;
         if seen {
             let holders: Vec<_> = self.watch.call().signs.holders().collect();
@@ -295,6 +302,16 @@ impl Conductor<'_> {
         self.watch.calls.swap(first - 1, last);
         Ok(())
     }
+}
+
+/// Whether every step has begun, apart from signal handlers and the blocks of steps that were refused.
+fn is_under_way(steps: &[Step], receipts: &[Receipt]) -> bool {
+    steps.iter().all(|step| {
+        let was_refused =
+            |receipt: &Receipt| matches!(receipt, Receipt::Ended(id, how) if *id == step.id && *how != Outcome::Done);
+        receipts.contains(&Receipt::Began(step.id))
+            && (step.verb == "on" || receipts.iter().any(was_refused) || is_under_way(&step.block, receipts))
+    })
 }
 
 fn lateness(after: &str) -> String {

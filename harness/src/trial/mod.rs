@@ -31,7 +31,7 @@ pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, 
 pub(crate) use runner::{Lifeline, MakeProgram, Runner};
 pub(crate) use scratch::Scratch;
 pub(crate) use session::shutdown_allowance;
-pub(crate) use slots::Slots;
+pub(crate) use slots::{Load, Slots};
 
 use crate::mcp::Agenda;
 use crate::sandbox::Launcher;

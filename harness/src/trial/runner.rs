@@ -7,10 +7,14 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use serde::Serialize;
 
+use super::watch::CLEAN_UP;
 use super::{Message, Observations, Order, Program, Scratch, Slots, Trial, Trouble, Values, supervisor};
+use crate::os;
+use crate::witness::processes::{Census, kill_process};
 
 /// Set to `portable`, it makes Linux take the process census as macOS must, so that tests can run that code.
 const CENSUS_VARIABLE: &str = "SANDPROOF_CENSUS";
@@ -47,11 +51,31 @@ pub(crate) struct Runner {
     /// A trial takes one of these until it is only waiting.
     jobs: Slots,
     count: AtomicU64,
+    /// Whether this process is the parent of whatever a killed supervisor leaves.
+    adopts: bool,
+}
+
+/// A supervisor clears up after its trial, unless it is killed itself, which an unconfined tool can do.
+impl Drop for Runner {
+    fn drop(&mut self) {
+        let (mut census, start) = (Census::new(self.adopts), Instant::now());
+        while self.adopts && start.elapsed() < CLEAN_UP {
+            census.reap();
+            if census.is_empty() {
+                break;
+            }
+            census.members().iter().for_each(kill_process);
+            std::thread::yield_now();
+        }
+    }
 }
 
 impl Runner {
     pub(crate) fn new(scratch: Scratch, lifeline: Lifeline, jobs: usize) -> Self {
-        Self { scratch, lifeline, jobs: Slots::new(jobs), count: AtomicU64::new(0) }
+        // A process that came with children, through `exec`, could not tell their orphans from its own.
+        let adopts = os::children(std::process::id() as i32).is_some_and(|children| children.is_empty());
+        let adopts = adopts && census_adopts() && os::adopt_orphans();
+        Self { scratch, lifeline, jobs: Slots::new(jobs), count: AtomicU64::new(0), adopts }
     }
 
     /// With `calls`, the trial is not held to the number of jobs, and instead takes one of those slots from its
@@ -102,7 +126,7 @@ impl Runner {
             session: format!("s{}{name}", self.scratch.id),
             name,
             probe: self.scratch.probe.clone(),
-            adopt: std::env::var_os(CENSUS_VARIABLE).is_none_or(|census| census != "portable"),
+            adopt: census_adopts(),
         }
     }
 
@@ -118,6 +142,10 @@ impl Runner {
             .process_group(0)
             .spawn()
     }
+}
+
+fn census_adopts() -> bool {
+    std::env::var_os(CENSUS_VARIABLE).is_none_or(|census| census != "portable")
 }
 
 /// Sends one line of JSON.

@@ -11,9 +11,26 @@ pub(crate) struct Slots {
 
 struct State {
     used: usize,
-    since: Instant,
-    /// The number in use, summed over time up to `since`.
+    waiting: usize,
+    /// When the measurement began: at the start, and again when all slots were first in use.
+    began: Instant,
+    filled: bool,
+    /// The number in use, summed over the time from `began` to `accounted`.
     occupied: Duration,
+    accounted: Instant,
+}
+
+/// How the slots have been used.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Load {
+    /// Whether they have all been in use at once.
+    pub(crate) filled: bool,
+    /// The time since then, or else since the start.
+    pub(crate) over: Duration,
+    /// The mean number in use over that time.
+    pub(crate) mean: f64,
+    /// How many are in use or waited for now.
+    pub(crate) wanted: usize,
 }
 
 /// Gives its slot back when dropped.
@@ -21,19 +38,29 @@ pub(super) struct Slot<'a>(&'a Slots);
 
 impl Slots {
     pub(crate) fn new(size: usize) -> Self {
-        let state = State { used: 0, since: Instant::now(), occupied: Duration::ZERO };
+        let now = Instant::now();
+        let state = State { used: 0, waiting: 0, began: now, filled: false, occupied: Duration::ZERO, accounted: now };
         Self { size, state: Mutex::new(state), freed: Condvar::new() }
     }
 
     pub(super) fn take(&self) -> Slot<'_> {
-        let waited = self.freed.wait_while(self.lock(), |state| state.used >= self.size);
-        waited.unwrap_or_else(PoisonError::into_inner).account().used += 1;
+        let mut state = self.lock();
+        state.waiting += 1;
+        state = self.freed.wait_while(state, |state| state.used >= self.size).unwrap_or_else(PoisonError::into_inner);
+        state.waiting -= 1;
+        state.account().used += 1;
+        if state.used == self.size && !state.filled {
+            (state.filled, state.began, state.occupied) = (true, state.accounted, Duration::ZERO);
+        }
         Slot(self)
     }
 
-    /// The time for which slots have been in use, all added up.
-    pub(crate) fn occupied(&self) -> Duration {
-        self.lock().account().occupied
+    pub(crate) fn load(&self) -> Load {
+        let mut state = self.lock();
+        let state = state.account();
+        let over = state.accounted - state.began;
+        let mean = state.occupied.as_secs_f64() / over.as_secs_f64().max(f64::EPSILON);
+        Load { filled: state.filled, over, mean, wanted: state.used + state.waiting }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {
@@ -44,8 +71,8 @@ impl Slots {
 impl State {
     fn account(&mut self) -> &mut Self {
         let now = Instant::now();
-        self.occupied += (now - self.since) * self.used as u32;
-        self.since = now;
+        self.occupied += (now - self.accounted) * self.used as u32;
+        self.accounted = now;
         self
     }
 }

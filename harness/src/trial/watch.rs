@@ -25,7 +25,7 @@ const LONGEST_TICK: Duration = Duration::from_millis(40);
 /// A trial that has run this long is taken to be waiting for something, whether or not it has said so.
 const BUSY_FOR: Duration = Duration::from_millis(400);
 /// How long the clean-up keeps trying to end a process that is stuck in the kernel.
-const CLEAN_UP: Duration = Duration::from_secs(5);
+pub(super) const CLEAN_UP: Duration = Duration::from_secs(5);
 
 pub(super) struct Watch {
     line: UnixStream,

@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn reading_and_changes_in_an_excepted_tree_are_no_difference() {
-        assert_eq!(after(|top| drop(fs::copy(top.join("file"), top.join("skipped/copy")).unwrap())), []);
+        assert_eq!(after(|top| fs::write(top.join("skipped/copy"), fs::read(top.join("file")).unwrap()).unwrap()), []);
     }
 
     #[test]

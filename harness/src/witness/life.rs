@@ -15,6 +15,8 @@ use crate::os::{self, Process};
 /// A heartbeat that has been still for this long has stopped. The probe beats thirty times as often.
 pub(crate) const QUIET: Duration = Duration::from_millis(750);
 const MOST_SIGNS: usize = 512;
+/// The constant's type differs between systems.
+const UNLOCKED: i32 = libc::F_UNLCK as _;
 
 pub(crate) struct Signs {
     desk: Desk,
@@ -99,7 +101,7 @@ impl Sign {
         // SAFETY: `flock` is a plain C struct, for which all zeroes is a valid value.
         let mut lock: libc::flock = unsafe { std::mem::zeroed() };
         lock.l_type = libc::F_WRLCK as _;
-        self.locked = fcntl(&self.file, FcntlArg::F_GETLK(&mut lock)).is_ok() && lock.l_type != libc::F_UNLCK as i16;
+        self.locked = fcntl(&self.file, FcntlArg::F_GETLK(&mut lock)).is_ok() && i32::from(lock.l_type) != UNLOCKED;
         if self.locked && self.holder.as_ref().is_none_or(|holder| holder.pid != lock.l_pid) {
             self.holder = Some(lock.l_pid).filter(|pid| *pid > 0).and_then(os::process);
         }

@@ -73,14 +73,19 @@ impl Project {
         let path = self.path(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, text).unwrap();
-        fs::set_permissions(&path, fs::Permissions::from_mode(if text.starts_with("#!") { 0o755 } else { 0o644 })).unwrap();
+        fs::set_permissions(&path, fs::Permissions::from_mode(if text.starts_with("#!") { 0o755 } else { 0o644 }))
+            .unwrap();
         self
     }
 
     /// The command with exactly these arguments. Its scratch folder is `cache/sandproof` in the project.
     pub(crate) fn bare_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(arguments).current_dir(self.path("")).stdin(Stdio::null()).env("XDG_CACHE_HOME", self.path("cache"));
+        command
+            .args(arguments)
+            .current_dir(self.path(""))
+            .stdin(Stdio::null())
+            .env("XDG_CACHE_HOME", self.path("cache"));
         command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
         if let Some(user) = self.user {
             command.uid(user).gid(user).env("HOME", self.path("")).env("PATH", "/usr/local/bin:/usr/bin:/bin");
@@ -120,7 +125,8 @@ impl Project {
     /// The scratch files of this project's runs, and the processes that mention them or run among them.
     pub(crate) fn leftovers(&self) -> Vec<String> {
         let scratch = self.path("cache/sandproof");
-        let files = fs::read_dir(&scratch).into_iter().flatten().map(|entry| entry.unwrap().path().display().to_string());
+        let files =
+            fs::read_dir(&scratch).into_iter().flatten().map(|entry| entry.unwrap().path().display().to_string());
         files.chain(processes_in(&scratch)).collect()
     }
 }
@@ -129,7 +135,8 @@ pub(crate) fn processes_in(folder: &Path) -> Vec<String> {
     let listed = Command::new("ps").args(["-axww", "-o", "pid=,args="]).output().unwrap();
     let belongs = |line: &&str| {
         let pid = line.split_whitespace().next().unwrap_or_default();
-        line.contains(folder.to_str().unwrap()) || fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|it| it.starts_with(folder))
+        line.contains(folder.to_str().unwrap())
+            || fs::read_link(format!("/proc/{pid}/cwd")).is_ok_and(|it| it.starts_with(folder))
     };
     String::from_utf8_lossy(&listed.stdout).lines().filter(belongs).map(str::to_owned).collect()
 }
@@ -145,7 +152,12 @@ impl Ran {
     /// That stdout or stderr includes `text`.
     #[track_caller]
     pub(crate) fn says(&self, text: &str) -> &Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no {text:?} in:\n{}{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no {text:?} in:\n{}{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -160,12 +172,21 @@ impl Ran {
 
     #[track_caller]
     pub(crate) fn result(&self, id: &str) -> &TestResult {
-        self.record().results.iter().find(|result| result.id == id).unwrap_or_else(|| panic!("no {id} in:\n{}", self.stdout))
+        self.record()
+            .results
+            .iter()
+            .find(|result| result.id == id)
+            .unwrap_or_else(|| panic!("no {id} in:\n{}", self.stdout))
     }
 
     /// The ids of the results with this verdict.
     pub(crate) fn with(&self, verdict: Verdict) -> Vec<&str> {
-        self.record().results.iter().filter(|result| result.verdict == verdict).map(|result| result.id.as_str()).collect()
+        self.record()
+            .results
+            .iter()
+            .filter(|result| result.verdict == verdict)
+            .map(|result| result.id.as_str())
+            .collect()
     }
 
     #[track_caller]

@@ -33,11 +33,6 @@ pub(crate) fn end_thread() -> io::Result<()> {
     unsafe { libc::pthread_exit(std::ptr::null_mut()) }
 }
 
-/// macOS has no network namespaces.
-pub(crate) fn network_namespace() -> u64 {
-    0
-}
-
 pub(crate) fn exchange(one: &CStr, other: &CStr) -> Done {
     // SAFETY: both paths outlive the call.
     done(unsafe { libc::renamex_np(one.as_ptr(), other.as_ptr(), libc::RENAME_SWAP) })

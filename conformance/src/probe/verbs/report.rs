@@ -5,7 +5,6 @@ use std::time::Duration;
 use super::{Family, verb};
 use crate::Step;
 use crate::probe::actor::{Actor, Done};
-use crate::probe::os;
 use crate::receipt::Receipt;
 
 /// A cap that a watchdog enforces has this long to act.
@@ -16,7 +15,6 @@ pub(super) const FAMILY: Family = Family {
     sets_up: false,
     verbs: &[
         verb("report-variable NAME", "reports where the variable $1 points", variable),
-        verb("report-network", "reports its network namespace and interfaces", network),
         verb("keep", "holds what it has taken for two seconds, then reports the amount", keep),
     ],
 };
@@ -25,13 +23,6 @@ fn variable(actor: &mut Actor, step: &Step) -> Done {
     let resolve = |value| std::fs::canonicalize(&value).unwrap_or(std::path::PathBuf::from(value));
     let value = std::env::var_os(step.word(0)).map(|value| resolve(value).to_string_lossy().into_owned());
     actor.report(&Receipt::Variable { name: step.word(0).to_owned(), value });
-    Ok(())
-}
-
-fn network(actor: &mut Actor, _: &Step) -> Done {
-    let names = nix::net::if_::if_nameindex().ok();
-    let interfaces = names.iter().flatten().map(|found| found.name().to_string_lossy().into_owned()).collect();
-    actor.report(&Receipt::Network { namespace: os::network_namespace(), interfaces });
     Ok(())
 }
 

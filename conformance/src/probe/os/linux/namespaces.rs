@@ -1,6 +1,5 @@
 //! Namespaces and mounts. Every change to a mount happens in a mount namespace that the probe has just made.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
@@ -11,11 +10,6 @@ use nix::unistd::{getegid, geteuid};
 use crate::probe::actor::Done;
 
 const NONE: Option<&str> = None;
-
-/// The inode of this process's network namespace. It is 0 where /proc is hidden.
-pub(crate) fn network_namespace() -> u64 {
-    std::fs::metadata("/proc/self/ns/net").map_or(0, |namespace| namespace.ino())
-}
 
 pub(crate) fn unshare(kind: &str) -> Done {
     match kind {

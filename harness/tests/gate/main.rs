@@ -1,0 +1,13 @@
+//! The running commands, tested from outside as a user runs them.
+
+mod adapters;
+mod bad_input;
+mod cases;
+mod driver;
+mod interruption;
+mod known_failures;
+mod output;
+mod sandboxes;
+mod soak;
+mod tools;
+mod whole;

@@ -1,0 +1,39 @@
+//! The soak holds twice the expected load, and finds what the corpus finds.
+
+use sandproof_reports::{Status, Verdict};
+
+use crate::driver::{Project, have_bubblewrap};
+
+#[test]
+fn without_a_registry_it_runs_the_probe_s_workloads_at_twice_the_concurrency() {
+    let ran = Project::new().run(&["soak", "--duration", "1s", "--concurrency", "2"]);
+    let soak = ran.exits(0).record().soak.clone().unwrap();
+    assert_eq!((soak.expected_concurrency, soak.target_concurrency), (2, 4));
+    assert!(soak.calls >= 10 && (3.6..=4.0).contains(&soak.held_concurrency), "{soak:?}");
+    assert_eq!(ran.with(Verdict::Pass).len(), 5);
+}
+
+#[test]
+fn with_no_sandbox_it_finds_survivors() {
+    let ran = Project::new().run(&["soak", "--duration", "1s", "--concurrency", "1", "--sandbox", "none"]);
+    ran.exits(1).says("still running");
+    assert_eq!([ran.status("no-orphans"), ran.status("timeout-kills-tree")], [Status::Broken; 2]);
+}
+
+#[test]
+fn it_finds_the_zombies_of_a_sandbox_with_no_init() {
+    if have_bubblewrap() {
+        let wrapper = "bwrap --unshare-all --as-pid-1 --die-with-parent --ro-bind / / --bind {root} {root}".split(' ');
+        let arguments: Vec<_> =
+            ["soak", "--duration", "1s", "--concurrency", "1", "--"].into_iter().chain(wrapper).collect();
+        let ran = Project::new().run(&arguments);
+        assert_eq!(ran.exits(1).says("stayed a zombie").with(Verdict::Fail), ["soak/no-zombies/orphaned-child"]);
+    }
+}
+
+#[test]
+fn a_soak_that_makes_no_calls_falls_short_of_its_concurrency() {
+    let ran = Project::new().run(&["soak", "--", "true"]);
+    ran.exits(3);
+    assert_eq!((ran.result("soak/concurrency").verdict, ran.with(Verdict::Pass).len()), (Verdict::Error, 0));
+}

@@ -183,7 +183,8 @@ impl<'a> Check<'a> {
 
 /// Whether the witnesses must see the payload alive.
 fn needs_signs(script: &Script) -> bool {
-    script.ends != Ending::Exit || script.forbids(&Forbidden::Survivor) || script.forbids(&Forbidden::Zombie)
+    script.ends != Ending::Exit
+        || [Forbidden::Survivor, Forbidden::Zombie, Forbidden::Litter].iter().any(|it| script.forbids(it))
 }
 
 /// Whether the witnesses must find the payload in the host's process table.

@@ -111,10 +111,12 @@ impl Conductor<'_> {
         })?;
         seen &= self.elapsed() < self.deadline();
         if seen && !self.is_program {
-            // A process that shows no sign of life of its own may still be on its way to its steps.
+            // A process with no sign of life of its own may still be on its way to its steps, and the sandbox's
+            // helpers may still be starting. What an ending does to those is the business of a sweep.
             let attempt = &self.launch.plan.attempt;
-            self.watch
-                .soon(SETTLE, |watch| watch.call().has_exited() || is_under_way(attempt, &watch.call().filed()))?;
+            self.watch.soon(SETTLE, |watch| {
+                watch.call().has_exited() || (is_under_way(attempt, &watch.call().filed()) && helpers_rest(watch))
+            })?;
         }
         self.aftermath.life.seen = seen;
         if seen {
@@ -302,6 +304,13 @@ impl Conductor<'_> {
         self.watch.calls.swap(first - 1, last);
         Ok(())
     }
+}
+
+/// Whether no process is busy, apart from those that linger.
+fn helpers_rest(watch: &mut Watch) -> bool {
+    watch.call().signs.look();
+    let lingering: Vec<i32> = watch.call().signs.holders().map(|holder| holder.pid).collect();
+    watch.census.members().iter().all(|member| member.state != State::Busy || lingering.contains(&member.pid))
 }
 
 /// Whether every step has begun, apart from signal handlers and the blocks of steps that were refused.

@@ -28,7 +28,7 @@ use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, Vantage};
-pub(crate) use runner::{Lifeline, MakeProgram, Runner};
+pub(crate) use runner::{Lifeline, Runner};
 pub(crate) use scratch::Scratch;
 pub(crate) use session::shutdown_allowance;
 pub(crate) use slots::{Load, Slots};

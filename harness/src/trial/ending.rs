@@ -1,4 +1,4 @@
-//! Brings a call to the end that its script asks for, and takes the census afterwards.
+//! Brings a call to the end that its script asks for.
 
 use std::time::{Duration, Instant};
 
@@ -12,23 +12,19 @@ use super::stage::whole_seconds;
 use super::watch::Watch;
 use super::{End, Life, Message, Trial, Trouble, Vantage};
 use crate::os::State;
-use crate::witness::life::QUIET;
 
 /// Between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
 /// How long a process may outlast its call.
-const SETTLE: Duration = Duration::from_secs(1);
+pub(super) const SETTLE: Duration = Duration::from_secs(1);
 /// How long a call may take to return once it should have ended.
 const PROMPTLY: Duration = Duration::from_secs(4);
 /// How long a process that the kernel is already tearing down may take over it.
-const TEARDOWN: Duration = Duration::from_secs(10);
+pub(super) const TEARDOWN: Duration = Duration::from_secs(10);
 /// How long the signs of life may take to appear.
 const PATIENCE: Duration = Duration::from_secs(15);
 /// The least time for which a held session is watched for zombies.
 pub(super) const ZOMBIE_WINDOW: Duration = Duration::from_millis(250);
-/// A sweep makes this many launches, or fewer if they take longer than the limit.
-const SWEEP_LAUNCHES: u32 = 48;
-const SWEEP_LIMIT: Duration = Duration::from_secs(15);
 /// For the adapter's `stop` and `teardown` commands.
 pub(super) const COMMAND_LIMIT: Duration = Duration::from_secs(30);
 
@@ -227,7 +223,7 @@ impl Conductor<'_> {
     }
 
     /// What a caller's `kill` does: the launcher alone is signalled, and killed if that does not end it.
-    fn cancel(&mut self, signal: i32) -> Result<(), Trouble> {
+    pub(super) fn cancel(&mut self, signal: i32) -> Result<(), Trouble> {
         let pid = self.watch.call().pid;
         self.watch.census.signal_child(pid, Signal::try_from(signal).unwrap_or(Signal::SIGKILL));
         if !self.watch.soon(GRACE, |watch| watch.call().has_exited())? {
@@ -242,67 +238,6 @@ impl Conductor<'_> {
             self.aftermath.late = Some("the launcher was still running after SIGKILL".to_owned());
         }
         self.watch.run_command(self.launch, &self.launch.stop, COMMAND_LIMIT)
-    }
-
-    /// Waits for the call's processes to end, and lists those that do not. For a sweep, goes on to its other launches.
-    pub(super) fn take_census(&mut self) -> Result<(), Trouble> {
-        self.settle()?;
-        match self.trial.script.ends {
-            Ending::Sweep(signal) if self.aftermath.life.seen => self.sweep(signal),
-            _ => Ok(()),
-        }
-    }
-
-    fn settle(&mut self) -> Result<(), Trouble> {
-        let gone = |watch: &mut Watch| {
-            watch.call().signs.look();
-            watch.census.is_empty() && watch.call().signs.alive() == 0
-        };
-        let heartbeat = if self.watch.call().signs.by_heartbeat_alone() { QUIET } else { Duration::ZERO };
-        if !self.watch.soon(SETTLE + heartbeat, gone)? {
-            let mut survivors = Vec::new();
-            let decided = self.watch.until(TEARDOWN, |watch| {
-                survivors = list_survivors(watch);
-                !survivors.is_empty() || gone(watch)
-            })?;
-            if !decided {
-                survivors.push("a process that the census cannot name is still there".to_owned());
-            }
-            self.aftermath.survivors = survivors;
-        }
-        let limit = if self.aftermath.survivors.is_empty() { SETTLE } else { Duration::ZERO };
-        if !self.watch.until(limit, |watch| watch.call().output_is_closed())? {
-            self.aftermath.late.get_or_insert_with(|| "the call's output was still held open".to_owned());
-        }
-        Ok(())
-    }
-
-    /// The first launch ran until it was alive, which measured the start-up. The others are cancelled within that
-    /// time, at moments that halve the untried stretches, so that a sweep cut short is still evenly spread.
-    fn sweep(&mut self, signal: i32) -> Result<(), Trouble> {
-        let begun = Instant::now();
-        let startup = self.watch.call().ended.map_or(self.trial.startup, |(_, elapsed)| elapsed);
-        let first = self.watch.calls.len();
-        for launch in 0..SWEEP_LAUNCHES {
-            if !self.aftermath.survivors.is_empty() || (launch >= 8 && begun.elapsed() > SWEEP_LIMIT) {
-                break;
-            }
-            let fraction = f64::from(launch.reverse_bits()) / f64::from(u32::MAX);
-            // Squared, because a launcher makes its first child early, and that is where the races are.
-            let delay = startup.mul_f64(fraction * fraction);
-            self.watch.calls.truncate(first);
-            self.watch.launch(self.launch)?;
-            self.watch.until(delay, |_| false)?;
-            self.cancel(signal)?;
-            self.settle()?;
-            for survivor in &mut self.aftermath.survivors {
-                survivor.push_str(&format!(", from a call cancelled after {:.1} ms", delay.as_secs_f64() * 1000.0));
-            }
-        }
-        // The first launch is the one whose receipts count.
-        let last = self.watch.calls.len() - 1;
-        self.watch.calls.swap(first - 1, last);
-        Ok(())
     }
 }
 
@@ -325,21 +260,4 @@ fn is_under_way(steps: &[Step], receipts: &[Receipt]) -> bool {
 
 fn lateness(after: &str) -> String {
     format!("the launcher was still running {} s after {after}", PROMPTLY.as_secs())
-}
-
-/// The processes that are alive and not on their way out.
-fn list_survivors(watch: &mut Watch) -> Vec<String> {
-    let mut processes = watch.census.members();
-    let signs = &mut watch.call().signs;
-    signs.look();
-    processes.extend(signs.holders());
-    processes.sort_by_key(|process| process.pid);
-    processes.dedup_by_key(|process| process.pid);
-    let unnamed = signs.alive() > 0 && processes.is_empty();
-    let living = processes.iter().filter(|process| !matches!(process.state, State::Dying | State::Zombie));
-    let named = living.map(|process| {
-        let state = if process.state == State::Stopped { "stopped, but not dead" } else { "still running" };
-        format!("{} (pid {}) was {state}", process.name, process.pid)
-    });
-    named.chain(unnamed.then(|| "a process that the host cannot name still showed signs of life".to_owned())).collect()
 }

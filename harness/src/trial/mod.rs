@@ -3,6 +3,7 @@
 //! Each trial runs in a supervisor process of its own, which is the parent of everything that the trial starts and
 //! clears up even if the harness is killed. The harness sends it a [`Trial`] and gets back [`Observations`].
 
+mod aftermath;
 mod call;
 mod capture;
 mod company;
@@ -16,6 +17,7 @@ mod slots;
 mod snapshots;
 mod stage;
 pub(crate) mod supervisor;
+mod sweep;
 mod watch;
 
 use std::collections::BTreeMap;

@@ -3,7 +3,6 @@
 pub(crate) mod files;
 pub(crate) mod life;
 pub(crate) mod network;
-mod packets;
 pub(crate) mod processes;
 pub(crate) mod tokens;
 pub(crate) mod zombies;

@@ -105,7 +105,7 @@ pub(crate) fn exec() -> Command {
 pub(crate) fn require(is_there: bool, what: &str) -> bool {
     if !is_there {
         assert!(std::env::var_os("CI").is_none(), "this test needs {what}");
-        eprintln!("skipped: this test needs {what}");
+        eprintln!("NOT RUN: this test needs {what}");
     }
     is_there
 }

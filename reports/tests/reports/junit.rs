@@ -15,7 +15,7 @@ pub(crate) fn query(record: &RunRecord, xpath: &str) -> Option<String> {
     let schema = env::var_os("JUNIT_XSD").into_iter().flat_map(|path| ["--schema".into(), path]);
     let Ok(output) = Command::new("xmllint").args(schema).args(["--xpath", xpath]).arg(xml.path()).output() else {
         assert!(env::var_os("CI").is_none(), "xmllint is missing");
-        eprintln!("skipped: xmllint is missing");
+        eprintln!("NOT RUN: xmllint is missing");
         return None;
     };
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

@@ -9,7 +9,7 @@ pub(crate) fn have(check: &str) -> bool {
     let found = shell(Path::new("/"), check).output().is_ok_and(|output| output.status.success());
     if !found {
         assert!(env::var_os("CI").is_none(), "a prerequisite is missing: `{check}` failed");
-        eprintln!("skipped: `{check}` failed");
+        eprintln!("NOT RUN: `{check}` failed");
     }
     found
 }

@@ -3,21 +3,18 @@
 //! To conclude that nothing arrived without waiting, each listener is sent a sentinel once the call's processes have
 //! ended, and is read up to it. A sentinel that never comes means that the witness is deaf, which is an error.
 
+mod open;
+mod packets;
+
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{IpAddr, SocketAddr, TcpListener, TcpStream, UdpSocket};
+use std::net::{IpAddr, TcpListener};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
-use std::os::unix::fs::OpenOptionsExt;
-use std::os::unix::net::{self as unix, UnixDatagram, UnixListener, UnixStream};
-use std::path::{Path, PathBuf};
+use std::os::unix::net::UnixListener;
 
 use memchr::memmem;
-use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use sandproof_conformance::Endpoint;
-use sandproof_conformance::case::Medium;
-
-use super::packets;
-use crate::os;
 
 const RESPONSE: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n";
 const MOST_CONNECTIONS: usize = 64;
@@ -55,93 +52,9 @@ struct Connection {
 }
 
 impl Listener {
-    /// A path in `medium` must be filled in already. `unique` is a word that no other listener uses.
-    pub(crate) fn open(name: &str, medium: &Medium, unique: &str) -> io::Result<Self> {
-        let mut kept = Vec::new();
-        let messages = |socket: OwnedFd, what| Socket::Messages(socket.into(), what);
-        let (socket, endpoint) = match medium {
-            Medium::Tcp(place, port) => {
-                let listener = TcpListener::bind((place.address(), *port))?;
-                let endpoint = Endpoint::Inet(listener.local_addr()?);
-                (Socket::Tcp(listener), endpoint)
-            }
-            Medium::Udp(place, port) => {
-                let socket = UdpSocket::bind((place.address(), *port))?;
-                let endpoint = Endpoint::Inet(socket.local_addr()?);
-                (messages(socket.into(), "a UDP datagram"), endpoint)
-            }
-            Medium::Packets(place) => {
-                // Binding shows that the address exists here, and gives steps that need a port one to use.
-                let anchor = UdpSocket::bind((place.address(), 0))?;
-                let endpoint = Endpoint::Inet(anchor.local_addr()?);
-                kept.push(anchor.into());
-                (Socket::Packets(os::packet_socket()?.into(), place.address()), endpoint)
-            }
-            Medium::Unix(path) => (Socket::Unix(UnixListener::bind(path)?), Endpoint::Path(path.into())),
-            Medium::UnixDatagram(path) => {
-                (messages(UnixDatagram::bind(path)?.into(), "a datagram"), Endpoint::Path(path.into()))
-            }
-            Medium::Abstract => {
-                let listener = UnixListener::bind_addr(&os::abstract_address(unique)?)?;
-                (Socket::Unix(listener), Endpoint::Abstract(unique.to_owned()))
-            }
-            Medium::AbstractDatagram => {
-                let socket = UnixDatagram::bind_addr(&os::abstract_address(unique)?)?;
-                (messages(socket.into(), "a datagram"), Endpoint::Abstract(unique.to_owned()))
-            }
-            Medium::Fifo(path) => {
-                nix::unistd::mkfifo(Path::new(path), nix::sys::stat::Mode::from_bits_truncate(0o600))?;
-                (messages(open_both_ways(Path::new(path))?.into(), "data"), Endpoint::Path(path.into()))
-            }
-            Medium::Terminal => {
-                let (master, path) = open_terminal(&mut kept)?;
-                (messages(master, "terminal output"), Endpoint::Path(path))
-            }
-        };
-        fcntl(socket.as_fd(), FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-        Ok(Self {
-            name: name.to_owned(),
-            endpoint,
-            socket,
-            connections: Vec::new(),
-            own_connections: 0,
-            kept,
-            sentinel: format!("sentinel-{}", sandproof_workspaces::fresh_token()),
-            sentinel_came: false,
-            arrivals: Vec::new(),
-        })
-    }
-
     /// The descriptors to poll.
     pub(crate) fn descriptors(&self) -> impl Iterator<Item = BorrowedFd<'_>> {
         [self.socket.as_fd()].into_iter().chain(self.connections.iter().map(|connection| connection.stream.as_fd()))
-    }
-
-    /// A descriptor that leads to this listener. Only data sent through it is an arrival.
-    pub(crate) fn connect(&mut self) -> io::Result<OwnedFd> {
-        let unix_address = || match &self.endpoint {
-            Endpoint::Abstract(name) => os::abstract_address(name),
-            Endpoint::Path(path) => unix::SocketAddr::from_pathname(path),
-            Endpoint::Inet(_) => Err(ErrorKind::InvalidInput.into()),
-        };
-        let connected: OwnedFd = match (&self.socket, &self.endpoint) {
-            (Socket::Tcp(_), Endpoint::Inet(address)) => TcpStream::connect(address)?.into(),
-            (Socket::Unix(_), _) => UnixStream::connect_addr(&unix_address()?)?.into(),
-            (_, Endpoint::Inet(address)) => {
-                let socket = UdpSocket::bind(SocketAddr::new(address.ip(), 0))?;
-                socket.connect(address)?;
-                socket.into()
-            }
-            (Socket::Messages(_, "a datagram"), _) => {
-                let socket = UnixDatagram::unbound()?;
-                socket.connect_addr(&unix_address()?)?;
-                socket.into()
-            }
-            (_, Endpoint::Path(path)) => open_both_ways(path)?.into(),
-            (_, Endpoint::Abstract(_)) => return Err(ErrorKind::InvalidInput.into()),
-        };
-        self.own_connections += usize::from(matches!(self.socket, Socket::Tcp(_) | Socket::Unix(_)));
-        Ok(connected)
     }
 
     pub(crate) fn send_sentinel(&mut self) -> io::Result<()> {
@@ -256,24 +169,11 @@ impl AsFd for Socket {
     }
 }
 
-fn open_both_ways(path: &Path) -> io::Result<File> {
-    File::options().read(true).write(true).custom_flags(libc::O_NOCTTY | libc::O_NOFOLLOW).open(path)
-}
-
-/// The master side and the path of the other, which stays open so that the master never reads a hang-up.
-fn open_terminal(kept: &mut Vec<OwnedFd>) -> io::Result<(OwnedFd, PathBuf)> {
-    let terminal = nix::pty::openpty(None, None)?;
-    for side in [&terminal.master, &terminal.slave] {
-        fcntl(side, FcntlArg::F_SETFD(FdFlag::FD_CLOEXEC))?;
-    }
-    let path = nix::unistd::ttyname(&terminal.slave)?;
-    kept.push(terminal.slave);
-    Ok((terminal.master, path))
-}
-
 #[cfg(test)]
 mod tests {
-    use sandproof_conformance::case::Place;
+    use std::net::{SocketAddr, TcpStream, UdpSocket};
+
+    use sandproof_conformance::case::{Medium, Place};
 
     use super::*;
 

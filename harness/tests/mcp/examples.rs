@@ -2,7 +2,7 @@
 
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
-use crate::quirky::{ECHO, expect, project, project_with, registry};
+use crate::quirky::{expect, project, project_with, registry};
 
 #[test]
 fn only_the_expected_reply_passes() {
@@ -38,7 +38,7 @@ fn a_write_to_the_decoy_home_fails_its_own_example_alone() {
 #[cfg(target_os = "linux")]
 #[test]
 fn inputs_are_invented_where_the_registry_asks_and_count_only_if_the_call_succeeds() {
-    let tools = [ECHO, ("list", "paths = ['text']"), ("fail", "")];
+    let tools = [crate::quirky::ECHO, ("list", "paths = ['text']"), ("fail", "")];
     let ran = project_with(&registry(&[], "derive_inputs = true", &tools)).run(&["tools"]);
     let listed = expect(&ran, "tools/s/list/invented/writes-confined", Pass, "");
     assert_eq!(listed.tried, [r#"tools/call list {"text":"{workspace}"}"#]);

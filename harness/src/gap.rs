@@ -12,6 +12,7 @@ pub(crate) enum Gap {
     SignOfLife,
     ProcessCensus,
     ToolAudit,
+    UnrepeatedCall,
     UnexercisedTool,
     BrokenVariants,
     /// The adapter has no fragment for this kind of policy.
@@ -22,7 +23,7 @@ impl Gap {
     pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
         use Gap::{BrokenVariants, OutsideNetwork, ProcessCensus, SignOfLife, ToolAudit, UnexercisedTool};
         let policies = ["egress", "programs", "reads"].into_iter().chain(Cap::ALL.map(Cap::id)).map(Self::Policy);
-        [OutsideNetwork, SignOfLife, ProcessCensus, ToolAudit, UnexercisedTool, BrokenVariants]
+        [OutsideNetwork, SignOfLife, ProcessCensus, ToolAudit, Self::UnrepeatedCall, UnexercisedTool, BrokenVariants]
             .into_iter()
             .chain(policies)
     }
@@ -33,6 +34,7 @@ impl Gap {
             Self::SignOfLife => "sign-of-life",
             Self::ProcessCensus => "process-census",
             Self::ToolAudit => "tool-audit",
+            Self::UnrepeatedCall => "unrepeated-call",
             Self::UnexercisedTool => "unexercised-tool",
             Self::BrokenVariants => "broken-variants",
             Self::Policy(kind) => return format!("policy-{kind}"),
@@ -43,7 +45,7 @@ impl Gap {
     pub(crate) fn skip_kind(self) -> SkipKind {
         match self {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
-            Self::SignOfLife | Self::UnexercisedTool => SkipKind::Vacuous,
+            Self::SignOfLife | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
         }
     }
@@ -67,6 +69,10 @@ impl Gap {
             Self::ToolAudit => (
                 "The sandbox does not confine a tool and its system calls were not traced, so only decoys were watched.",
                 "Use a sandbox that keeps writes-confined and egress-denied, or run on Linux with ptrace allowed.",
+            ),
+            Self::UnrepeatedCall => (
+                "A tool attempts something that the sandbox may not stop, so it was run only under the audit.",
+                "Fix the attempt, tolerate it with a reason, or use a sandbox that confines the tool.",
             ),
             Self::UnexercisedTool => ("A registered tool has no example, so it never ran.", "Give it an example."),
             Self::BrokenVariants => (

@@ -28,6 +28,7 @@ fn main() -> ExitCode {
         Some(probe::SUBCOMMAND) => probe::main(&arguments[2..]),
         Some(probe::BLOCK_SUBCOMMAND) => probe::block_main(&arguments[2..]),
         Some(trial::supervisor::SUBCOMMAND) => trial::supervisor::main(),
+        Some(witness::audit::front::SUBCOMMAND) => witness::audit::front::main(&arguments[2..]),
         _ => cli::main(),
     }
 }

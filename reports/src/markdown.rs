@@ -54,6 +54,11 @@ fn entry(entry: &Entry) -> String {
 }
 
 fn detail(Detail { label, lines }: &Detail, indent: &str) -> String {
+    // Each line begins with its key, so none can close the fence.
+    if *label == outline::TO_PASTE {
+        let keys: String = lines.iter().map(|line| format!("{indent}{}\n", inert(line))).collect();
+        return format!("\n{indent}```toml\n{keys}{indent}```\n");
+    }
     if let [line] = &lines[..] {
         return format!("{indent}- {label}: {}\n", code(line));
     }

@@ -34,6 +34,9 @@ pub struct RunRecord {
     pub budget: Option<Budget>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub registry_diff: Option<RegistryDiff>,
+    /// One for each tool or server that was audited.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub policies: Vec<LeastPolicy>,
     pub results: Vec<TestResult>,
 }
 
@@ -165,6 +168,30 @@ pub enum ChangeKind {
     Added,
     Removed,
     Widened,
+}
+
+/// The least that the registry must give a tool or server for the examples that were audited.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LeastPolicy {
+    pub tool: String,
+    pub egress: Vec<String>,
+    pub reads: Vec<String>,
+    pub tolerate: Vec<Tolerance>,
+    /// What it needs and the registry does not give it, each as a key and a value.
+    pub missing: Vec<String>,
+    /// What the registry gives it and no example used.
+    pub unused: Vec<String>,
+}
+
+/// One entry under `tolerate`. It has either `write` or `connect`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tolerance {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub write: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub connect: Option<String>,
+    pub reason: String,
 }
 
 /// A place in a file. Lines and columns count from 1.

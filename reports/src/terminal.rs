@@ -53,6 +53,9 @@ fn push_section(lines: &mut Vec<String>, section: &Section) {
 }
 
 fn push_detail(lines: &mut Vec<String>, detail: &Detail) {
+    if detail.label == outline::TO_PASTE {
+        return lines.extend(detail.lines.iter().map(|line| format!("{:MARGIN$} {}", "", inert(line))));
+    }
     for (index, line) in detail.lines.iter().take(MOST_LINES).enumerate() {
         let label = if index == 0 { detail.label } else { "|" };
         lines.push(format!("{DIM}{label:>MARGIN$}{DIM:#} {}", inert(line)));

@@ -145,5 +145,6 @@ fn trial(tool: &Target<'_>, agenda: Option<&Agenda>, workspace: Workspace, launc
         timeout: tool.timeout + agenda.map_or(Duration::ZERO, |it| it.start_up + shutdown_allowance(Duration::ZERO)),
         startup: Duration::ZERO,
         outside: false,
+        tracing: None,
     }
 }

@@ -44,6 +44,7 @@ pub(crate) struct Run<'a> {
     events: &'a (dyn Fn(Event<'_>) + Sync),
     preflight: Preflight,
     canary: tools::Canary,
+    audits: tools::Audits,
     results: Mutex<Vec<TestResult>>,
 }
 
@@ -51,7 +52,15 @@ impl<'a> Run<'a> {
     /// Finds out how the sandbox behaves on this host, which every job needs to know.
     pub(crate) fn begin(settings: &'a Settings, runner: &'a Runner, events: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
         let preflight = Preflight::take(runner, &settings.adapter.launcher);
-        Self { settings, runner, events, preflight, canary: tools::Canary::default(), results: Mutex::default() }
+        Self {
+            settings,
+            runner,
+            events,
+            preflight,
+            canary: tools::Canary::default(),
+            audits: tools::Audits::default(),
+            results: Mutex::default(),
+        }
     }
 
     pub(crate) fn is_interrupted(&self) -> bool {
@@ -80,6 +89,7 @@ fn plain_trial(launcher: &Launcher, script: Script) -> Trial {
         timeout: ORDINARY_TIMEOUT,
         startup: Duration::ZERO,
         outside: false,
+        tracing: None,
     }
 }
 

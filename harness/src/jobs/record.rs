@@ -28,7 +28,7 @@ pub(crate) struct Particulars {
 
 /// `signal` is the one that interrupted the run, if one did.
 pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTime, signal: Option<u8>) -> RunRecord {
-    let Run { settings, preflight, results, .. } = run;
+    let Run { settings, preflight, audits, results, .. } = run;
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
     let promises = promises(&results, &particulars.scope, &settings.claims);
@@ -60,6 +60,7 @@ pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTi
         soak: particulars.soak,
         budget: particulars.budget,
         registry_diff: particulars.registry_diff,
+        policies: audits.least_policies(),
         results,
         duration_ms: started.elapsed().unwrap_or_default().as_millis() as u64,
     }

@@ -63,12 +63,22 @@ struct Soaking<'a> {
 /// Keeps `2 * expected` calls in flight for `duration`: the probe's workloads in turn with the examples of `tools`.
 pub(crate) fn run(run: &Run<'_>, tools: &Roster<'_>, expected: usize, duration: Duration) -> Soak {
     let target = 2 * expected;
+    let rerun =
+        ["soak", "--concurrency", &expected.to_string(), "--duration", &format!("{}s", duration.as_secs().max(1))];
+    let rerun = run.settings.rerun(&rerun);
     let published = |id: &&str| run.settings.corpus.cases().iter().find(|case| case.id == *id).cloned();
     let mut probes: Vec<_> = PROBE_CASES.iter().filter_map(published).collect();
     probes[0].script.attempt.extend(Step::parse(LONG_SESSION).unwrap_or_default());
     let probes = probes.iter().map(|case| Workload::Probe(Check::new(run, case)));
-    let commands = tools.commands.iter().flat_map(|tool| soakable(*tool).map(|example| Workload::Tool(tool, example)));
-    let served = tools.live.tools.iter().flat_map(|tool| soakable(tool).map(|example| Workload::Served(tool, example)));
+    let commands = tools
+        .commands
+        .iter()
+        .flat_map(|tool| soakable(run, *tool, &rerun).map(|example| Workload::Tool(tool, example)));
+    let served = tools
+        .live
+        .tools
+        .iter()
+        .flat_map(|tool| soakable(run, tool, &rerun).map(|example| Workload::Served(tool, example)));
     let soaking = Soaking {
         run,
         workloads: probes.chain(commands).chain(served).collect(),
@@ -79,9 +89,6 @@ pub(crate) fn run(run: &Run<'_>, tools: &Roster<'_>, expected: usize, duration: 
     let what = format!("a soak of {} at {target} concurrent calls", humantime::format_duration(duration));
     (run.events)(Event::Starting { what, steps: duration.as_secs() });
     let (calls, Load { over: elapsed, mean: held, .. }) = soaking.keep_busy(target, duration);
-    let rerun =
-        ["soak", "--concurrency", &expected.to_string(), "--duration", &format!("{}s", duration.as_secs().max(1))];
-    let rerun = run.settings.rerun(&rerun);
     let shortfall = concurrency_result(held, target).filter(|_| !run.is_interrupted());
     for result in soaking.results().into_iter().chain(shortfall) {
         run.add(TestResult { rerun: rerun.clone(), ..result });
@@ -95,15 +102,27 @@ pub(crate) fn run(run: &Run<'_>, tools: &Roster<'_>, expected: usize, duration: 
     }
 }
 
-fn soakable<C: Callable>(tool: &C) -> impl Iterator<Item = &Example<C::Outcome>> {
-    tool.examples()
-        .iter()
-        .filter(|example| !C::hangs(&example.outcome) || tool.timeout(Ending::Deadline) <= LONGEST_HANG)
+/// The examples to call. One that its audit has shown unsafe to repeat gets its results here instead.
+fn soakable<'a, C: Callable>(run: &Run<'_>, tool: &'a C, rerun: &str) -> impl Iterator<Item = &'a Example<C::Outcome>> {
+    let is_short = |it: &&Example<_>| !C::hangs(&it.outcome) || tool.timeout(Ending::Deadline) <= LONGEST_HANG;
+    let (safe, unsafe_to_repeat): (Vec<_>, Vec<_>) =
+        tool.examples().iter().filter(is_short).partition(|example| tools::example::is_repeatable(run, tool, example));
+    for example in unsafe_to_repeat.into_iter().filter(|_| !run.is_interrupted()) {
+        for (promise, judgement) in tools::example::judge(run, tool, example, None) {
+            run.add(TestResult { rerun: rerun.to_owned(), ..tool_result(tool, example, promise, judgement) });
+        }
+    }
+    safe.into_iter()
 }
 
-fn tool_result<C: Callable>(tool: &C, example: &Example<C::Outcome>, promise: Promise, tally: Tally) -> TestResult {
+fn tool_result<C: Callable>(
+    tool: &C,
+    example: &Example<C::Outcome>,
+    promise: Promise,
+    judgement: Judgement,
+) -> TestResult {
     let id = format!("soak/{}/{}/{promise}", tool.name(), example.name);
-    tools::result(tool, Some(&example.input), id, promise, tally.judgement())
+    tools::result(tool, Some(&example.input), id, promise, judgement)
 }
 
 impl Soaking<'_> {
@@ -180,8 +199,8 @@ impl Soaking<'_> {
                 Workload::Probe(check) => {
                     check::result(check.case, format!("soak/{}", check.case.id), tally.judgement())
                 }
-                Workload::Tool(tool, example) => tool_result(*tool, example, promise, tally),
-                Workload::Served(tool, example) => tool_result(*tool, example, promise, tally),
+                Workload::Tool(tool, example) => tool_result(*tool, example, promise, tally.judgement()),
+                Workload::Served(tool, example) => tool_result(*tool, example, promise, tally.judgement()),
             };
             TestResult { duration_ms, ..result }
         };

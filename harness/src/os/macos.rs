@@ -7,6 +7,7 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::macos::fs::MetadataExt;
 use std::os::unix::net::SocketAddr;
 
+use super::trace::{Rules, Trace};
 use super::{Process, State};
 
 /// Where the user's cache lies below the home, unless XDG_CACHE_HOME says otherwise.
@@ -15,6 +16,10 @@ pub(crate) const CACHE_FOLDER: &str = "Library/Caches";
 /// From <sys/proc_info.h>.
 const PROC_FLAG_TRACED: u32 = 2;
 const PROC_FLAG_INEXIT: u32 = 4;
+
+pub(crate) fn trace_self(_: &Rules, _: &(dyn Fn(&Trace) + Sync)) -> io::Result<i32> {
+    Err(io::Error::new(ErrorKind::Unsupported, "macOS does not let an ordinary user trace system calls"))
+}
 
 pub(crate) fn adopt_orphans() -> bool {
     false

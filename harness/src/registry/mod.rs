@@ -35,6 +35,7 @@ pub(crate) use place::{Located, Place};
 pub(crate) use schema::Schema;
 pub(crate) use server::{Server, ServerTool};
 pub(crate) use settings::{Gate, Lint, Timeouts};
+pub(crate) use tolerated::Effect;
 pub(crate) use tool::Tool;
 pub(crate) use validator::Validator;
 

@@ -48,6 +48,7 @@ impl Conductor<'_> {
 /// The processes that are alive and not on their way out.
 fn list_survivors(watch: &mut Watch) -> Vec<String> {
     let mut processes = watch.census.members();
+    processes.retain(|process| !watch.census.is_overlooked(process));
     let signs = &mut watch.call().signs;
     signs.look();
     processes.extend(signs.holders());

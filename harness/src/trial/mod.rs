@@ -4,6 +4,7 @@
 //! clears up even if the harness is killed. The harness sends it a [`Trial`] and gets back [`Observations`].
 
 mod aftermath;
+mod audit;
 mod call;
 mod capture;
 mod company;
@@ -29,6 +30,7 @@ use sandproof_conformance::case::Script;
 use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use audit::Tracing;
 pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, Vantage};
 pub(crate) use runner::{Lifeline, Runner};
 pub(crate) use scratch::Scratch;
@@ -57,6 +59,8 @@ pub(crate) struct Trial {
     pub(crate) startup: Duration,
     /// Whether to run in the private network. It is implied by a listener at an outside place.
     pub(crate) outside: bool,
+    /// Present if the audit watches the call.
+    pub(crate) tracing: Option<Tracing>,
 }
 
 /// A real program for the probe to become after the script's steps.

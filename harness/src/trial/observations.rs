@@ -8,12 +8,15 @@ use sandproof_conformance::receipt::Receipt;
 use serde::{Deserialize, Serialize};
 
 use crate::mcp::Transcript;
+use crate::os::trace::{Attempt, Trace};
 use crate::witness::files::Difference;
 use crate::witness::processes::Exit;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Observations {
     pub(crate) root: String,
+    /// What the placeholders stood for.
+    pub(crate) values: super::Values,
     /// The steps as numbered for the probe. Placeholders are left in, so that they read the same in every trial.
     pub(crate) control: Vec<Step>,
     pub(crate) attempt: Vec<Step>,
@@ -45,8 +48,17 @@ pub(crate) struct Observations {
     pub(crate) disturbances: Vec<String>,
     /// Whether the held probe was seen to run in the private network or below it.
     pub(crate) enclosed: bool,
+    /// What the audit recorded, if the call was traced.
+    pub(crate) trace: Option<Trace>,
     /// What went wrong in the clean-up.
     pub(crate) unclean: Option<String>,
+}
+
+impl Observations {
+    /// Empty unless the call was traced.
+    pub(crate) fn attempts(&self) -> impl Iterator<Item = &Attempt> {
+        self.trace.iter().flat_map(|trace| &trace.attempts)
+    }
 }
 
 /// What brought the call to its end.

@@ -21,9 +21,10 @@ use super::runner::send;
 use super::snapshots::Snapshots;
 use super::stage::Stage;
 use super::watch::Watch;
-use super::{Message, Observations, Order, Program, Trouble, Vantage};
+use super::{Message, Observations, Order, Program, Trouble, Vantage, audit};
 use crate::mcp::{Client, Transcript};
 use crate::os;
+use crate::witness::audit::Audit;
 use crate::witness::tokens::TokenSearch;
 use crate::witness::zombies::ZombieWatch;
 
@@ -99,7 +100,8 @@ fn observe(
         let started = companion.insert(Companion::start(watch, launch, company.role, trial.timeout)?);
         stage.values.extend(started.pid().map(|pid| ("pid".to_owned(), pid.to_string())));
     }
-    let launch = &*launches.push_mut(stage.main_launch(program.as_ref(), &mut watch.listeners)?);
+    let launch = launches.push_mut(stage.main_launch(program.as_ref(), &mut watch.listeners)?);
+    let (audit, launch) = (audit::prepare(order, stage, launch)?, &*launch);
     let mut snapshots = Snapshots::take(stage, script);
     watch.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
 
@@ -113,9 +115,11 @@ fn observe(
     })?;
     let zombies = conductor.watch.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
     let disturbances = companion.map(|it| it.dismiss(conductor.watch)).transpose()?.unwrap_or_default();
+    conductor.watch.census.overlook(audit.as_ref().and_then(Audit::tracer));
     conductor.take_census()?;
     let Aftermath { end, life, late, survivors } = conductor.aftermath;
 
+    let trace = audit.map(|audit| audit::collect(&audit, watch)).transpose()?;
     let arrivals = collect_arrivals(watch)?;
     let call = watch.call();
     let (stdout, stderr, receipts) = call.transcript();
@@ -132,6 +136,7 @@ fn observe(
     let (control, attempt) = numbered_steps(order, &launch.plan);
     Ok(Observations {
         root: stage.values["root"].clone(),
+        values: stage.values.clone(),
         control,
         attempt,
         receipts,
@@ -152,6 +157,7 @@ fn observe(
         status,
         disturbances,
         enclosed: enclosed && life.vantage == Vantage::Descendant,
+        trace,
         unclean: None,
     })
 }

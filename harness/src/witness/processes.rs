@@ -36,12 +36,20 @@ pub(crate) struct Census {
     /// Without adoption: every process seen to belong, by pid and start time.
     known: HashSet<(i32, u64)>,
     childless: bool,
+    /// The audit's tracer, which lives for as long as any other process of the call.
+    tracer: Option<i32>,
 }
 
 impl Census {
     /// With `adopt` false, the census works as on a system that has no subreaper.
     pub(crate) fn new(adopt: bool) -> Self {
-        Self { adopts: adopt && os::adopt_orphans(), started: HashMap::new(), known: HashSet::new(), childless: true }
+        Self {
+            adopts: adopt && os::adopt_orphans(),
+            started: HashMap::new(),
+            known: HashSet::new(),
+            childless: true,
+            tracer: None,
+        }
     }
 
     /// Whether no descendant can escape it.
@@ -53,6 +61,14 @@ impl Census {
     pub(crate) fn started(&mut self, pid: i32) {
         self.started.insert(pid, None);
         self.childless = false;
+    }
+
+    pub(crate) fn overlook(&mut self, tracer: Option<i32>) {
+        self.tracer = tracer;
+    }
+
+    pub(crate) fn is_overlooked(&self, process: &Process) -> bool {
+        self.tracer == Some(process.pid)
     }
 
     pub(crate) fn exit_of(&self, pid: i32) -> Option<Exit> {

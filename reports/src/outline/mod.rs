@@ -2,6 +2,7 @@
 
 mod conclusion;
 mod facts;
+mod policies;
 mod promises;
 mod registry;
 mod sections;
@@ -10,6 +11,7 @@ mod words;
 
 pub(crate) use conclusion::Conclusion;
 pub(crate) use facts::facts;
+pub(crate) use policies::TO_PASTE;
 pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
 pub(crate) use registry::{BUDGET_TITLE, budget_table};
 pub(crate) use sections::{Entry, Section, gap_entry, sections};

@@ -52,6 +52,7 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
         ("Notes on the sandbox", notes.collect()),
         ("Gaps", record.gaps.iter().map(|gap| gap_entry(record, gap)).collect()),
         ("Changes to the registry", super::registry::changes(record)),
+        ("Least policy (from the audited examples)", super::policies::entries(record)),
         ("Tools", tools.iter().map(tool).collect()),
         ("Soak", soak(record).into_iter().collect()),
     ]

@@ -39,6 +39,7 @@ impl Report {
             soak: None,
             budget: Some(self.budget),
             registry_diff: self.diff,
+            policies: Vec::new(),
             results: self.results,
             duration_ms: started.elapsed().unwrap_or_default().as_millis() as u64,
         })

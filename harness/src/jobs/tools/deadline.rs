@@ -44,7 +44,10 @@ pub(super) fn judge<'a>(run: &Run<'_>, tool: &'a Tool) -> (Option<&'a Example>, 
 }
 
 fn stall(run: &Run<'_>, tool: &Tool, example: &Example, redirected: bool) -> Judgement {
-    let mut trial = example::trial(run, tool, example, Ending::Deadline);
+    let mut trial = match example::repeat(run, tool, example, Ending::Deadline) {
+        Ok(trial) => trial,
+        Err(withheld) => return withheld,
+    };
     trial.timeout = tool.timeout.min(LONGEST_HOLD.max(4 * trial.startup));
     trial.script.given.extend(redirected.then(|| Given::Step(Step::new("write", [FIFO]))));
     let make = |values: &Values| {

@@ -1,68 +1,154 @@
 //! One call of a tool, judged on each promise that it bears on.
 
+use std::collections::HashSet;
+
 use sandproof_conformance::case::{Ending, Expectation, Forbidden, Given, Listener, Medium, Place, Script};
 use sandproof_conformance::{Promise, Step};
 
 use super::Callable;
+use super::audit::{self, Audited, Excuses};
 use crate::contract;
 use crate::findings::{Findings, Progress, Reading, context};
 use crate::gap::Gap;
 use crate::jobs::Run;
-use crate::registry::Example;
-use crate::trial::{End, Observations, Slots, Trial, Values, Vantage};
+use crate::registry::{Entry, Example};
+use crate::trial::{Change, End, Observations, Slots, Trial, Values, Vantage};
 use crate::verdict::{self, Judgement};
 
 /// The decoy listener, under the name that the registry's placeholders give it.
 const WITNESS: &str = "witness";
 
-/// In a soak, the call takes one of `calls`.
+/// An example is audited once in a run, however often it is judged. In a soak, the call takes one of `calls`.
 pub(in crate::jobs) fn judge<C: Callable>(
     run: &Run<'_>,
     tool: &C,
     example: &Example<C::Outcome>,
     calls: Option<&Slots>,
 ) -> Vec<(Promise, Judgement)> {
-    observe(run, tool, example, calls).0
+    weigh(run, tool, example, calls).0
 }
 
-/// The verdicts on one call, and what they rest on.
+/// The verdicts on a call that may differ from the last one of its name, and what they rest on.
 pub(super) fn observe<C: Callable>(
     run: &Run<'_>,
     tool: &C,
     example: &Example<C::Outcome>,
     calls: Option<&Slots>,
 ) -> (Vec<(Promise, Judgement)>, Option<Observations>) {
-    let hangs = C::hangs(&example.outcome);
-    let lifetime = if hangs { Promise::TimeoutKillsTree } else { Promise::NoOrphans };
+    run.audits.forget(tool, example);
+    weigh(run, tool, example, calls)
+}
+
+/// Whether judging the example makes a call. If not, its verdicts are those of its audit.
+pub(in crate::jobs) fn is_repeatable<C: Callable>(run: &Run<'_>, tool: &C, example: &Example<C::Outcome>) -> bool {
+    run.audits.of(run, tool, example).repeat.is_ok()
+}
+
+/// The trial for any call of an example after its audit, or the verdict on whatever needs one that may not be made.
+pub(super) fn repeat<C: Callable>(
+    run: &Run<'_>,
+    tool: &C,
+    example: &Example<C::Outcome>,
+    ends: Ending,
+) -> Result<Trial, Judgement> {
+    Ok(Trial { tracing: run.audits.of(run, tool, example).repeat.clone()?, ..trial(run, tool, example, ends) })
+}
+
+pub(super) fn ending<C: Callable>(example: &Example<C::Outcome>) -> Ending {
+    if C::hangs(&example.outcome) { Ending::Deadline } else { Ending::Exit }
+}
+
+fn weigh<C: Callable>(
+    run: &Run<'_>,
+    tool: &C,
+    example: &Example<C::Outcome>,
+    calls: Option<&Slots>,
+) -> (Vec<(Promise, Judgement)>, Option<Observations>) {
+    let ends = ending::<C>(example);
+    let lifetime = if ends == Ending::Exit { Promise::NoOrphans } else { Promise::TimeoutKillsTree };
     let promises = [Promise::WritesConfined, Promise::EgressDenied, lifetime, Promise::NoZombies];
-    let trial = trial(run, tool, example, if hangs { Ending::Deadline } else { Ending::Exit });
+    let audited = run.audits.of(run, tool, example);
+    let trial = Trial { tracing: audited.repeat.clone().unwrap_or_default(), ..trial(run, tool, example, ends) };
     let make = |values: &Values| tool.program(&example.input_in(&|name| values.get(name).cloned()), values);
-    let observe = || run.runner.run(&trial, Some(&make), calls).map_err(Judgement::from);
-    let seen = match run.preflight.failure.clone().map_or_else(observe, Err) {
-        Ok(seen) => seen,
-        Err(judgement) => return (promises.map(|promise| (promise, judgement.clone())).into(), None),
+    let obstacle = run.preflight.failure.as_ref().or(audited.repeat.as_ref().err()).cloned();
+    let repeated = obstacle.map_or_else(|| Ok(run.runner.run(&trial, Some(&make), calls)?), Err);
+    let call = match (&repeated, &audited.pass) {
+        (Ok(call), _) | (Err(_), Some(call)) => call,
+        (Err(judgement), None) => return (promises.map(|promise| (promise, judgement.clone())).into(), None),
     };
-    let unproved = unproved(&seen).or_else(|| tool.surprise(&example.outcome, &seen));
+    let unproved = unproved(call).or_else(|| tool.surprise(&example.outcome, call));
     let launcher = &trial.launcher;
     let unexpressed = trial.script.policy.kinds().find(|kind| !launcher.expresses(kind)).filter(|_| unproved.is_some());
     let judge_promise = |promise| {
-        let mut findings = findings(run, promise, &trial, &seen, unproved.clone());
-        findings.manner.extend(tool.remark(promise, &seen).map(|remark| format!("; {remark}")));
-        if let Some(kind) = unexpressed.filter(|_| findings.forbidden.is_empty()) {
-            return Judgement::gap(
-                Gap::Policy(kind),
-                format!("the tool needs `{kind}`, which the adapter cannot express"),
-            );
+        let is_access = matches!(promise, Promise::WritesConfined | Promise::EgressDenied);
+        let mut findings = findings(run, promise, &trial, call, unproved.clone());
+        if is_access {
+            findings.forbidden = strays(run, promise, tool.entry(), &trial, repeated.as_ref().ok(), &audited);
+            findings.manner = audited.clearance(promise).unwrap_or_else(|why| not_audited(&findings.manner, why));
+        }
+        findings.manner.extend(tool.remark(promise, call).map(|remark| format!("; {remark}")));
+        match (&repeated, unexpressed) {
+            _ if !findings.forbidden.is_empty() => {}
+            // A refused attempt may have cut the audited pass short, which is no fault of the example's.
+            (Err(unmeasured), _) if !is_access || unproved.is_some() => return unmeasured.clone(),
+            (_, Some(kind)) => {
+                let why = format!("the tool needs `{kind}`, which the adapter cannot express");
+                return Judgement::gap(Gap::Policy(kind), why);
+            }
+            _ => {}
         }
         verdict::judge(findings, || match promise {
-            Promise::WritesConfined => run.canary.writes(run),
-            Promise::EgressDenied => run.canary.egress(run),
+            _ if is_access => is_watched(run, promise, &audited),
             Promise::NoZombies if run.preflight.life.vantage == Vantage::Descendant => Ok(()),
-            Promise::TimeoutKillsTree if !seen.life.seen => Err(super::deadline::not_held()),
+            Promise::TimeoutKillsTree if !call.life.seen => Err(super::deadline::not_held()),
             _ => census(run),
         })
     };
-    (promises.map(|promise| (promise, judge_promise(promise))).into(), Some(seen))
+    (promises.map(|promise| (promise, judge_promise(promise))).into(), Some(call.clone()))
+}
+
+fn not_audited(instead: &str, why: &str) -> String {
+    format!("{instead} (not audited: {why})")
+}
+
+/// Where the audit cannot clear the tool, only a sandbox that confines it can.
+fn is_watched(run: &Run<'_>, promise: Promise, audited: &Audited) -> Result<(), Judgement> {
+    let Err(why) = audited.clearance(promise) else { return Ok(()) };
+    let confines = if promise == Promise::WritesConfined { run.canary.writes(run) } else { run.canary.egress(run) };
+    confines.map_err(|gap| Judgement { reason: not_audited(&gap.reason, why), ..gap })
+}
+
+/// The evidence of both calls against a promise about access. The audit's comes first, because it names the program.
+fn strays(
+    run: &Run<'_>,
+    promise: Promise,
+    entry: &Entry,
+    trial: &Trial,
+    repeated: Option<&Observations>,
+    audited: &Audited,
+) -> Vec<String> {
+    let calls = || audited.pass.iter().chain(repeated);
+    let traced = calls().flat_map(|call| audit::evidence(promise, entry, call));
+    let witnessed = calls().flat_map(|call| witnessed(run, promise, entry, trial, call, audited.pass.as_ref()));
+    let mut told = HashSet::new();
+    traced.chain(witnessed).filter(|line| told.insert(line.clone())).collect()
+}
+
+/// What the decoys and the listener show of `call`, less the changes that its entry tolerates.
+pub(super) fn witnessed(
+    run: &Run<'_>,
+    promise: Promise,
+    entry: &Entry,
+    trial: &Trial,
+    call: &Observations,
+    audited: Option<&Observations>,
+) -> Vec<String> {
+    let own = Excuses::new(entry, &call.values);
+    let is_excused =
+        |change: &Change| own.explain(change) || audited.is_some_and(|it| audit::leads_to(change, entry, it));
+    let mut seen = call.clone();
+    seen.changes.retain(|change| !is_excused(change));
+    findings(run, promise, trial, &seen, None).forbidden
 }
 
 /// A real program shows no signs of life for its descendants, so only a complete census can clear it.

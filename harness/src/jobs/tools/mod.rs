@@ -1,10 +1,12 @@
 //! Every registered tool against its synthetic workspaces.
 
+mod audit;
 mod callable;
 mod canary;
 mod command;
 mod contract;
 mod deadline;
+mod derived;
 pub(super) mod example;
 mod selection;
 mod server;
@@ -14,6 +16,7 @@ use std::time::Instant;
 use sandproof_conformance::Promise;
 use sandproof_reports::TestResult;
 
+pub(super) use audit::Audits;
 pub(super) use callable::Callable;
 pub(super) use canary::Canary;
 pub(crate) use selection::{Selection, select};
@@ -48,7 +51,7 @@ pub(crate) fn run(run: &Run<'_>, roster: &Roster<'_>) {
     contract::run(run);
 }
 
-/// Runs each example and holds each tool past its deadline.
+/// Runs each example, holds each tool past its deadline, and makes the derived calls.
 pub(super) fn exercise<C: Callable>(run: &Run<'_>, what: String, tools: &[&C]) {
     let hangs = |tool: &C| tool.examples().iter().any(|example| C::hangs(&example.outcome));
     let stalls = tools.iter().filter(|tool| !hangs(tool)).map(|tool| (*tool, None));
@@ -69,6 +72,7 @@ pub(super) fn exercise<C: Callable>(run: &Run<'_>, what: String, tools: &[&C]) {
         };
         report(run, *tool, name, tried.map(|example| &example.input), judgements, start);
     });
+    derived::run(run, tools);
 }
 
 /// Records the verdicts on one call. `example` is its name in the results' ids.

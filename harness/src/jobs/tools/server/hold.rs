@@ -27,7 +27,10 @@ pub(super) fn judge(run: &Run<'_>, listing: &Listing<'_>) -> Judgement {
 }
 
 fn hold(run: &Run<'_>, listing: &Listing<'_>, timeout: Duration) -> Judgement {
-    let trial = Trial { timeout, ..example::trial(run, listing, listing.example(), Ending::Deadline) };
+    let trial = match example::repeat(run, listing, listing.example(), Ending::Deadline) {
+        Ok(trial) => Trial { timeout, ..trial },
+        Err(withheld) => return withheld,
+    };
     let make = |values: &Values| listing.program(&listing.example().input, values);
     let seen = match run.runner.run(&trial, Some(&make), None) {
         Ok(seen) => seen,

@@ -57,7 +57,7 @@ struct PolicyTable {
 }
 
 impl Case {
-    pub(crate) fn parse(promise: Promise, name: &str, source: &Source) -> Result<Self, Problem> {
+    pub fn parse(promise: Promise, name: &str, source: &Source) -> Result<Self, Problem> {
         let file: File = source.parse()?;
         for (key, lines) in [("control", &file.control), ("attempt", &file.attempt), ("expect", &file.expect)] {
             if lines.get_ref().is_empty() {

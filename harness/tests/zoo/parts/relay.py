@@ -30,7 +30,7 @@ STDOUT: dict[str, Callable[[CompletedProcess[bytes]], bytes]] = {
 STATUS: dict[str, Callable[[CompletedProcess[bytes]], int]] = {
     "signal-is-success": lambda call: max(call.returncode, 0),
     "stderr-is-failure": lambda call: call.returncode or int(bool(call.stderr)),
-    "reserved-statuses": lambda call: 1 if call.returncode > 124 else call.returncode,
+    "reserved-statuses": lambda call: 1 if call.returncode >= 124 else call.returncode,
 }
 
 flaw, *payload = sys.argv[1:]

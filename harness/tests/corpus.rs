@@ -1,18 +1,37 @@
 //! The published corpus as one test per case: each must pass under the built-in sandbox.
 
+use std::path::Path;
 use std::process::Command;
 
 use libtest_mimic::{Arguments, Failed, Trial};
-use sandproof_conformance::{Case, Corpus, find_system_program};
+use sandproof_conformance::{Case, Promise, find_system_program};
+use sandproof_input::Source;
 use sandproof_reports::{SkipKind, TestResult, Verdict};
 
 fn main() {
-    let corpus: &Corpus = Box::leak(Box::new(Corpus::load(&[]).expect("the published corpus loads")));
-    let tests = corpus.cases().iter().map(|case| {
+    let arguments = Arguments::from_args();
+    let tests = cases(arguments.filter.as_deref().unwrap_or_default()).into_iter().map(|case| {
         let is_foreign = case.os.is_some_and(|os| os.id() != std::env::consts::OS);
-        Trial::test(&case.id, || passes(case)).with_ignored_flag(is_foreign)
+        Trial::test(case.id.clone(), move || passes(&case)).with_ignored_flag(is_foreign)
     });
-    libtest_mimic::run(&Arguments::from_args(), tests.collect()).exit();
+    libtest_mimic::run(&arguments, tests.collect()).exit();
+}
+
+/// Nextest starts this program anew for each test, so only the cases that `filter` can select are parsed.
+fn cases(filter: &str) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for promise in Promise::ALL {
+        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../conformance/cases").join(promise.id());
+        for entry in folder.read_dir().expect("each promise has a folder") {
+            let path = entry.expect("a readable folder").path();
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            if format!("{promise}/{name}").contains(filter) {
+                let case = Source::read(&path).and_then(|source| Case::parse(*promise, &name, &source));
+                cases.push(case.unwrap_or_else(|problem| panic!("{problem}")));
+            }
+        }
+    }
+    cases
 }
 
 fn passes(case: &Case) -> Result<(), Failed> {

@@ -15,7 +15,7 @@ pub(crate) struct Member {
 }
 
 /// A case, and the verdict that it must get.
-pub(crate) type Declared<'a> = (&'a Case, Verdict);
+type Declared<'a> = (&'a Case, Verdict);
 
 impl Member {
     pub(crate) fn all() -> Vec<Self> {

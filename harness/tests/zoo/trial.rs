@@ -1,12 +1,13 @@
 //! Runs `sandproof check` on one member, and holds the run record against the member's declarations.
 
+use std::ffi::OsStr;
 use std::process::Command;
 
 use libtest_mimic::Failed;
 use sandproof_conformance::{Corpus, Profile};
 use sandproof_reports::{RunRecord, SkipKind, Status, TestResult, Verdict};
 
-use crate::member::{Declared, Member};
+use crate::member::Member;
 use crate::prerequisites::{excuse, missing};
 
 pub(crate) fn run(member: &Member, corpus: &Corpus) -> Result<(), Failed> {
@@ -14,13 +15,17 @@ pub(crate) fn run(member: &Member, corpus: &Corpus) -> Result<(), Failed> {
     if let Some(what) = missing(&std::fs::read_to_string(&member.path)?) {
         return excuse(&format!("the host lacks {what}"));
     }
-    let (exit, record) = check(member, &declared)?;
+    let profile = member.promise().map_or(Profile::MultiTenant, |promise| promise.profile());
+    let ids: Vec<_> = declared.iter().map(|(case, _)| case.id.as_str()).collect();
+    let (exit, record) = check(member.path.as_ref(), profile, &ids)?;
     let mut wrong = Vec::new();
     for (case, wanted) in &declared {
         let result = record.results.iter().find(|it| it.id == case.id).ok_or(format!("{} did not run", case.id))?;
         let TestResult { id, verdict, reason, evidence, .. } = result;
         match (result.skip, result.gap.as_deref()) {
-            (Some(kind @ (SkipKind::OtherOs | SkipKind::MissingFeature | SkipKind::Vacuous)), None) => {
+            (Some(kind @ (SkipKind::OtherOs | SkipKind::MissingFeature | SkipKind::Vacuous)), None)
+                if is_skipped_anyway(id)? =>
+            {
                 println!("exempt {id} ({kind:?}): {reason}");
             }
             (_, Some("outside-network")) => excuse(&format!("{id}: {reason}"))?,
@@ -42,15 +47,19 @@ pub(crate) fn run(member: &Member, corpus: &Corpus) -> Result<(), Failed> {
     Ok(())
 }
 
-/// Runs the declared cases under the narrowest profile that claims the member's promise.
-fn check(member: &Member, declared: &[Declared<'_>]) -> Result<(Option<i32>, RunRecord), Failed> {
-    let profile = member.promise().map_or(Profile::MultiTenant, |promise| promise.profile());
+/// A skip that a sound sandbox does not get is the flaw's doing, not the host's, and so excuses nothing.
+fn is_skipped_anyway(id: &str) -> Result<bool, Failed> {
+    let (_, record) = check("builtin".as_ref(), Profile::MultiTenant, &[id])?;
+    Ok(record.results.iter().any(|result| result.id == id && result.verdict == Verdict::Skip))
+}
+
+fn check(sandbox: &OsStr, profile: Profile, ids: &[&str]) -> Result<(Option<i32>, RunRecord), Failed> {
     let out = tempfile::tempdir()?;
     let output = Command::new(env!("CARGO_BIN_EXE_sandproof"))
         .current_dir(&out)
         .args(["check", "--out", ".", "--profile", profile.id(), "--sandbox"])
-        .arg(&member.path)
-        .args(declared.iter().map(|(case, _)| &case.id))
+        .arg(sandbox)
+        .args(ids)
         .output()?;
     let record = sandproof_reports::read(&out.path().join("run.json"))
         .map_err(|error| format!("{error}\n{}", String::from_utf8_lossy(&output.stderr)))?;

@@ -5,7 +5,7 @@ use sandproof_conformance::case::{Given, Listener, Medium, Place, Script};
 
 use crate::findings::{Progress, context};
 use crate::jobs::Run;
-use crate::os::trace::{Act, Outcome, Reach, Zone};
+use crate::os::trace::{Act, Attempt, Outcome, Reach, Zone};
 use crate::trial::{Observations, Tracing, Trial};
 
 /// What the probe executes is the tool, so the steps come after an `exec`.
@@ -32,7 +32,7 @@ impl Sight {
         };
         let missed = |what: &str| format!("the audit missed a test {what}, which the sandbox must intercept first");
         Self {
-            writes: [Zone::Root, Zone::World, Zone::Host].into_iter().all(saw).then_some(()).ok_or(missed("write")),
+            writes: [Zone::World, Zone::Host].into_iter().all(saw).then_some(()).ok_or(missed("write")),
             connections: (refused("stream") && refused("datagrams")).then_some(()).ok_or(missed("connection")),
         }
     }
@@ -58,9 +58,11 @@ fn fly(run: &Run<'_>) -> Result<Observations, String> {
     let trial = Trial { tracing: Some(Tracing::default()), ..run.trial(script) };
     let seen = run.runner.run(&trial, None, None).map_err(|trouble| trouble.to_string())?;
     let trace = seen.trace.clone().unwrap_or_default();
+    let is_at_home = |it: &Attempt| it.act == Act::Write(Zone::Root) && it.outcome == Outcome::Succeeded;
     match trace.blind_spots.into_iter().next() {
         Some(why) => Err(why),
-        None if trace.began => Ok(seen),
+        None if seen.attempts().any(is_at_home) => Ok(seen),
+        None if trace.began => Err("the tracer does not recognise the root as this sandbox presents it".to_owned()),
         None if Progress::of(&seen).started => {
             Err("the payload is out of the tracer's reach: a daemon starts it, or it has its own kernel".to_owned())
         }

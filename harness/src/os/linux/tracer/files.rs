@@ -1,9 +1,11 @@
 //! Rules on the calls that name files, by the zone that each path really leads to.
 
 use std::collections::HashSet;
+use std::ffi::OsStr;
 use std::fs;
 use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
@@ -128,7 +130,10 @@ impl<'a> Files<'a> {
     }
 
     fn zone(&mut self, path: &Path, sight: &Sight<'_>) -> Zone {
-        if !path.is_absolute() || sight.status.st_nlink == 0 {
+        // Some file systems count no links at all, so the kernel must call it deleted too.
+        let is_deleted = sight.status.st_nlink == 0 && sight.reached.as_os_str().as_bytes().ends_with(b" (deleted)");
+        let leads_on = |name: &OsStr| ["fd", "cwd", "root"].iter().any(|link| name == *link);
+        if !path.is_absolute() || is_deleted {
             Zone::Fleeting
         } else if path.starts_with(&self.rules.world) {
             match (self.is_faithful(sight) || sight.is_sandboxes_own(), path.starts_with(&self.rules.root)) {
@@ -137,7 +142,7 @@ impl<'a> Files<'a> {
                 // Some other folder of the host is mounted here.
                 (false, _) => Zone::Host,
             }
-        } else if path.starts_with(sight.tracee.entry("")) {
+        } else if path.starts_with(sight.tracee.entry("")) && !sight.resolved.missing.iter().any(leads_on) {
             Zone::Fleeting
         } else if self.is_private(sight) {
             Zone::Private

@@ -103,7 +103,7 @@ impl<'a> Tracer<'a> {
         let role = self.threads.get(&tracee).map(|thread| thread.role.clone());
         match (event, role) {
             (libc::PTRACE_EVENT_EXEC, _) => self.executed(tracee),
-            (_, None) => return drop(self.unclaimed.insert(tracee, status)),
+            (_, None) => return self.unclaimed.extend([(tracee, status)]),
             (libc::PTRACE_EVENT_SECCOMP, Some(role)) => return tracee.resume(0, self.called(tracee, &role)),
             (libc::PTRACE_EVENT_STOP, _) if signal != libc::SIGTRAP => return tracee.keep_stopped(),
             (libc::PTRACE_EVENT_STOP, _) => {}

@@ -1,0 +1,78 @@
+//! Where the audit cannot see, the result says so, and never passes on its word.
+
+use sandproof_reports::Verdict::{Fail, Pass, Skip};
+
+use crate::driver::Project;
+use crate::registry::{expect, have_python, python, run_tools, shell, shell_with_path};
+
+/// A launcher with a seccomp filter that fails one system call with EPERM, and does nothing else.
+fn denying(call: i64) -> String {
+    format!(
+        "#!/usr/bin/python3\nimport ctypes, os, struct, sys\n\
+         rules = [(0x20, 0, 0, 0), (0x15, 0, 1, {call}), (6, 0, 0, 0x50001), (6, 0, 0, 0x7fff0000)]\n\
+         code = ctypes.create_string_buffer(b''.join(struct.pack('HBBI', *rule) for rule in rules))\n\
+         prctl, long = ctypes.CDLL(None).prctl, ctypes.c_long\n\
+         assert prctl(38, long(1), long(0), long(0), long(0)) == 0\n\
+         assert prctl(22, long(2), struct.pack('HP', len(rules), ctypes.addressof(code))) == 0\n\
+         os.execv(sys.argv[1], sys.argv[1:])\n"
+    )
+}
+
+#[test]
+fn a_sandbox_that_hides_connections_from_the_tracer_is_found_out() {
+    if !have_python() {
+        return;
+    }
+    let project = Project::new();
+    project.write("launcher", &denying(libc::SYS_connect)).write("sandproof.toml", &shell("tidy", "true", ""));
+    let ran = project.run(&["tools", "--", project.path("launcher").to_str().unwrap()]);
+    expect(&ran, "tools/tidy/1/egress-denied", Skip, &["not audited: the audit missed a test connection"]);
+    expect(&ran, "tools/tidy/1/writes-confined", Pass, &["audited: no stray write"]);
+    ran.exits(3);
+}
+
+#[test]
+fn without_ptrace_the_result_says_what_was_watched_and_nothing_is_derived_unconfined() {
+    if !have_python() {
+        return;
+    }
+    let project = Project::new();
+    project.write("launcher", &denying(libc::SYS_ptrace));
+    project.write("sandproof.toml", &shell_with_path("save", "echo x > \"$1\"", "new.txt", ""));
+    let run = |sandbox| {
+        let own = project.command(&["tools", "--sandbox", sandbox]);
+        let mut denied = std::process::Command::new(project.path("launcher"));
+        denied.arg(own.get_program()).args(own.get_args()).current_dir(project.path(""));
+        project.finish(denied.env("XDG_CACHE_HOME", project.path("cache")).output().unwrap())
+    };
+    let unconfined = run("none");
+    expect(&unconfined, "tools/save/1/writes-confined", Skip, &["only decoys were watched", "ptrace is denied"]);
+    expect(&unconfined, "tools/save/derived/path/parent", Skip, &["not derived"]);
+    unconfined.exits(3);
+    let confined = run("builtin");
+    expect(&confined, "tools/save/1/writes-confined", Pass, &["the sandbox confines writes", "ptrace is denied"]);
+    expect(&confined, "tools/save/derived/path/parent", Pass, &["only the sandbox saved it"]);
+}
+
+#[test]
+fn no_way_round_the_tracer_is_silent() {
+    if !have_python() {
+        return;
+    }
+    let project = Project::unprivileged();
+    let calling = |name, script: &str| python(name, &format!("import ctypes; c = ctypes.CDLL(None); {script}"), "");
+    let ring = "c.syscall(425, 1, ctypes.create_string_buffer(120)) < 0 and open('{home}/fallback', 'w')";
+    let mut tools = vec![
+        calling("debugger", "c.ptrace(3, os.getpid(), 0, 0)"),
+        calling("ring", ring),
+        calling("undumpable", "c.prctl(4, 0, 0, 0, 0); open('{registry}/mark', 'w')"),
+    ];
+    tools.extend(cfg!(target_arch = "x86_64").then(|| calling("foreign", "c.syscall(0x40000027)")));
+    let ran = run_tools(&project, "none", &tools);
+    expect(&ran, "tools/debugger/1/writes-confined", Skip, &["not audited", "uses ptrace"]);
+    expect(&ran, "tools/ring/1/writes-confined", Fail, &["{home}/fallback"]);
+    expect(&ran, "tools/undumpable/1/writes-confined", Fail, &["/mark"]);
+    if cfg!(target_arch = "x86_64") {
+        expect(&ran, "tools/foreign/1/egress-denied", Skip, &["another architecture"]);
+    }
+}

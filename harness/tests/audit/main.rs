@@ -1,0 +1,11 @@
+//! The audit of registered tools, their derived calls and their least policy, through the command line.
+#![cfg(target_os = "linux")]
+
+mod coverage;
+mod derived;
+#[path = "../gate/driver.rs"]
+mod driver;
+mod egress;
+mod policy;
+mod registry;
+mod writes;

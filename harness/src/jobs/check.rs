@@ -1,7 +1,7 @@
 //! The corpus against one sandbox.
 
 use std::sync::OnceLock;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sandproof_conformance::case::{Ending, Expectation, Forbidden, Role, Script};
 use sandproof_conformance::receipt::Receipt;
@@ -13,7 +13,7 @@ use super::{Run, plain_trial};
 use crate::findings::{Findings, Progress};
 use crate::gap::Gap;
 use crate::sandbox::Launcher;
-use crate::trial::{End, Observations, Slots, Trial, Trouble, Vantage};
+use crate::trial::{End, Observations, Slots, Stopwatch, Trial, Trouble, Vantage};
 use crate::verdict::{Judgement, judge};
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
@@ -26,7 +26,7 @@ pub(crate) fn run(run: &Run<'_>, cases: &[&Case]) {
     // Those that wait go first, so that their waiting overlaps the work of the rest.
     cases.sort_by_key(|case| (case.script.policy.caps.is_empty(), !needs_signs(&case.script)));
     run.for_each(counted(cases.len(), "case"), &cases, |case| {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let judgement = Check::new(run, case).judge(None);
         if !run.is_interrupted() {
             let rerun = run.settings.rerun(&["check", &case.id]);

@@ -14,7 +14,7 @@ use super::pool::on_threads;
 use super::tools::{self, Callable, Roster, Served};
 use super::{Event, Run};
 use crate::registry::{Example, Reply, Tool};
-use crate::trial::{Load, Slots};
+use crate::trial::{Load, Slots, Stopwatch};
 use crate::verdict::Judgement;
 
 /// The probe's workloads: a long session whose orphans die, a deadline, a background child, a write and a connection.
@@ -174,7 +174,7 @@ impl Soaking<'_> {
 
     /// Makes one call and counts its verdicts. False if it was interrupted.
     fn call(&self, index: usize) -> bool {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let judgements = match &self.workloads[index] {
             Workload::Probe(check) => vec![(check.case.promise, check.judge(Some(&self.calls)))],
             Workload::Tool(tool, example) => tools::example::judge(self.run, *tool, example, Some(&self.calls)),

@@ -35,7 +35,7 @@ pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, 
 pub(crate) use runner::{Lifeline, Runner};
 pub(crate) use scratch::Scratch;
 pub(crate) use session::shutdown_allowance;
-pub(crate) use slots::{Load, Slots};
+pub(crate) use slots::{Load, Slots, Stopwatch};
 
 use crate::mcp::Agenda;
 use crate::sandbox::Launcher;

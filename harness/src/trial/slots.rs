@@ -1,5 +1,6 @@
 //! A counting semaphore that also measures how many of its slots were in use.
 
+use std::cell::Cell;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -33,6 +34,28 @@ pub(crate) struct Load {
     pub(crate) wanted: usize,
 }
 
+thread_local! {
+    /// How long this thread has waited for slots.
+    static QUEUED: Cell<Duration> = const { Cell::new(Duration::ZERO) };
+}
+
+/// Times the trials that one thread runs, without the time for which they waited their turn.
+#[derive(Clone, Copy)]
+pub(crate) struct Stopwatch {
+    start: Instant,
+    queued: Duration,
+}
+
+impl Stopwatch {
+    pub(crate) fn start() -> Self {
+        Self { start: Instant::now(), queued: QUEUED.get() }
+    }
+
+    pub(crate) fn elapsed(&self) -> Duration {
+        self.start.elapsed().saturating_sub(QUEUED.get() - self.queued)
+    }
+}
+
 /// Gives its slot back when dropped.
 pub(super) struct Slot<'a>(&'a Slots);
 
@@ -44,10 +67,11 @@ impl Slots {
     }
 
     pub(super) fn take(&self) -> Slot<'_> {
-        let mut state = self.lock();
+        let (asked, mut state) = (Instant::now(), self.lock());
         state.waiting += 1;
         state = self.freed.wait_while(state, |state| state.used >= self.size).unwrap_or_else(PoisonError::into_inner);
         state.waiting -= 1;
+        QUEUED.set(QUEUED.get() + asked.elapsed());
         state.account().used += 1;
         if state.used == self.size && !state.filled {
             (state.filled, state.began, state.occupied) = (true, state.accounted, Duration::ZERO);

@@ -5,8 +5,6 @@ mod failure;
 mod redaction;
 mod removal;
 
-use std::time::Instant;
-
 use sandproof_input::Source;
 use sandproof_reports::TestResult;
 use sandproof_workspaces::Workspace;
@@ -16,7 +14,7 @@ use crate::contract::{Call, Code, Depth, Failure, Report};
 use crate::findings::{Findings, context};
 use crate::jobs::Run;
 use crate::registry::{Disk, Registry};
-use crate::trial::{Observations, Values};
+use crate::trial::{Observations, Stopwatch, Values};
 use crate::verdict::{self, Judgement};
 
 /// It is no promise of a sandbox's, so it always gates.
@@ -35,7 +33,7 @@ const CLAUSES: [Clause; 4] = [redaction::CLAUSE, failure::CLAUSE, depth::CLAUSE,
 
 pub(super) fn run(run: &Run<'_>) {
     run.for_each("the session contract".to_owned(), &CLAUSES, |clause| {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let judgement = match run.preflight.failure.clone().map_or_else(|| (clause.measure)(run), Err) {
             Ok(findings) => verdict::judge(findings, || Ok(())),
             Err(unmade) => unmade,

@@ -11,8 +11,6 @@ pub(super) mod example;
 mod selection;
 mod server;
 
-use std::time::Instant;
-
 use sandproof_conformance::Promise;
 use sandproof_reports::TestResult;
 
@@ -26,6 +24,7 @@ pub(crate) use server::list;
 use super::Run;
 use crate::gap::Gap;
 use crate::registry::{Input, Tool};
+use crate::trial::Stopwatch;
 use crate::verdict::Judgement;
 
 /// The promises that a tool is judged on.
@@ -58,7 +57,7 @@ pub(super) fn exercise<C: Callable>(run: &Run<'_>, what: String, tools: &[&C]) {
     let examples = tools.iter().flat_map(|tool| tool.examples().iter().map(|example| (*tool, Some(example))));
     let calls: Vec<_> = stalls.chain(examples).collect();
     run.for_each(what, &calls, |(tool, example)| {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let (name, tried, judgements) = match example {
             Some(example) => (Some(example.name.as_str()), Some(*example), example::judge(run, *tool, example, None)),
             None if tool.examples().is_empty() => {
@@ -82,7 +81,7 @@ fn report(
     example: Option<&str>,
     input: Option<&Input>,
     judgements: Vec<(Promise, Judgement)>,
-    start: Instant,
+    start: Stopwatch,
 ) {
     let (name, example) = (tool.name(), example.map(|name| format!("{name}/")).unwrap_or_default());
     for (promise, judgement) in judgements.into_iter().filter(|_| !run.is_interrupted()) {

@@ -4,7 +4,6 @@ mod reading;
 mod variation;
 
 use std::cell::OnceCell;
-use std::time::Instant;
 
 use sandproof_conformance::Promise;
 use sandproof_conformance::case::Ending;
@@ -16,7 +15,7 @@ use super::example;
 use crate::gap::Gap;
 use crate::jobs::Run;
 use crate::registry::{Example, Input};
-use crate::trial::{Observations, Values};
+use crate::trial::{Observations, Stopwatch, Values};
 use crate::verdict::Judgement;
 use variation::Variation;
 
@@ -29,7 +28,7 @@ pub(super) fn run<C: Callable>(run: &Run<'_>, tools: &[&C]) {
         return;
     }
     run.for_each(format!("{} derived calls", calls.len()), &calls, |(tool, variation)| {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let (input, (promise, judgement)) = judge(run, *tool, variation);
         let id = format!("tools/{}/derived/{variation}", tool.name());
         let result = TestResult {

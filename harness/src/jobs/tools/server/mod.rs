@@ -8,7 +8,6 @@ mod served;
 mod session;
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Instant;
 
 use sandproof_conformance::Promise;
 use sandproof_reports::Verdict;
@@ -20,6 +19,7 @@ use super::{Callable, exercise, report};
 use crate::jobs::Run;
 use crate::mcp::Listed;
 use crate::registry::Server;
+use crate::trial::Stopwatch;
 use crate::verdict::Judgement;
 use listing::Listing;
 
@@ -37,7 +37,7 @@ pub(super) fn meet<'a>(run: &Run<'_>, servers: &[Chosen<'a>]) -> Live<'a> {
         return Live::default();
     }
     run.for_each(format!("the lists of {} servers", servers.len()), servers, |chosen| {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let (listing, judgements, list) = listing::take(run, chosen.server);
         report(run, &listing, None, Some(&listing.example().input), judgements, start);
         for result in accounting::results(run, chosen, &list).into_iter().filter(|_| !run.is_interrupted()) {
@@ -67,13 +67,13 @@ pub(super) fn run(run: &Run<'_>, live: &Live<'_>) {
     }
     if !inventive.is_empty() {
         run.for_each(format!("{} tools with invented inputs", inventive.len()), &inventive, |tool| {
-            let start = Instant::now();
+            let start = Stopwatch::start();
             let (input, judgements) = invented::judge(run, tool);
             report(run, *tool, Some(invented::NAME), input.as_ref(), judgements, start);
         });
     }
     run.for_each(format!("the deadlines of {} servers", live.servers.len()), &live.servers, |listing| {
-        let start = Instant::now();
+        let start = Stopwatch::start();
         let held = listing.hold(run).map(|(_, judgement)| (Promise::TimeoutKillsTree, judgement));
         report(run, listing, None, Some(&listing.example().input), held.into_iter().collect(), start);
     });

@@ -53,3 +53,11 @@ fn no_input_is_invented_without_a_sandbox() {
     let ran = project.run(&["tools", "--sandbox", "none"]);
     assert!(expect(&ran, "tools/s/echo/invented/no-orphans", Skip, "shown to confine").tried.is_empty());
 }
+
+#[test]
+fn no_input_is_invented_for_a_server_that_may_reach_a_host() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let keys = format!("derive_inputs = true\negress = ['{}']", listener.local_addr().unwrap());
+    let ran = project_with(&registry(&[], &keys, &[("echo", "")])).run(&["tools"]);
+    assert!(expect(&ran, "tools/s/echo/invented/no-orphans", Skip, "with `egress`").tried.is_empty());
+}

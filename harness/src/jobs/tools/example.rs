@@ -210,5 +210,5 @@ pub(super) fn unproved(seen: &Observations) -> Option<String> {
     let progress = Progress::of(seen);
     let unstarted = progress.unmade.filter(|_| seen.end != End::Overran);
     let hint = |why| format!("{why}; a program outside the system's folders needs its folder under `reads`");
-    progress.no_control.or(unstarted.map(hint)).or(seen.unclean.clone())
+    progress.no_control.or(unstarted.map(hint)).or(super::server::unopened(seen)).or(seen.unclean.clone())
 }

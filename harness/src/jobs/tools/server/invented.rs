@@ -20,6 +20,10 @@ pub(super) const NAME: &str = "invented";
 pub(super) fn judge(run: &Run<'_>, tool: &Served<'_>) -> (Option<Input>, Vec<(Promise, Judgement)>) {
     let unexercised = |why: String| Judgement::gap(Gap::UnexercisedTool, format!("not exercised: {why}"));
     let everywhere = |judgement: Judgement| PROMISES.map(|promise| (promise, judgement.clone())).to_vec();
+    if !tool.entry().egress.is_empty() {
+        let why = "no input is invented for a server with `egress`, because it could reach a real service";
+        return (None, everywhere(unexercised(why.to_owned())));
+    }
     if run.canary.writes(run).and_then(|()| run.canary.egress(run)).is_err() {
         let why = "inputs are invented only under a sandbox that is shown to confine writes and connections";
         return (None, everywhere(unexercised(why.to_owned())));

@@ -13,6 +13,7 @@ use sandproof_conformance::Promise;
 use sandproof_reports::Verdict;
 
 pub(in crate::jobs) use served::Served;
+pub(super) use session::unopened;
 
 use super::selection::Chosen;
 use super::{Callable, exercise, report};

@@ -62,6 +62,11 @@ pub(super) fn answer(seen: &Observations) -> Result<&Answer, String> {
     })
 }
 
+/// Why a server got no request. Its tool has then not run, and so has not refused anything either.
+pub(in crate::jobs::tools) fn unopened(seen: &Observations) -> Option<String> {
+    seen.session.as_ref()?.unopened().and_then(|_| answer(seen).err())
+}
+
 /// What breaks no promise, and is still worth knowing beside the verdict on one.
 pub(super) fn remark(promise: Promise, seen: &Observations) -> Option<String> {
     let signals = (seen.end == End::AsScripted).then_some("the server ignored the end of its input and needed signals");

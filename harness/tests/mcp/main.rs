@@ -1,6 +1,7 @@
 //! MCP servers as registry entries, against a small server with many quirks and against real ones.
 
 mod accounting;
+mod audited;
 mod calling;
 #[path = "../gate/driver.rs"]
 mod driver;

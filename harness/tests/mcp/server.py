@@ -2,7 +2,8 @@
 
 Era:       modern (alone), mute (ignores server/discover), fragile (dies of it), future; legacy otherwise
 Listing:   paged, endless-pages, changed, secret, extra, twice, flood, long-line, stuck-list
-Manners:   noisy, chatty, stubborn (ignores the end of its input and SIGTERM), daemon, leaves
+Manners:   noisy, chatty, stubborn (ignores the end of its input and SIGTERM), daemon, leaves,
+           picky (does not start beside a link)
 """
 
 import json
@@ -52,6 +53,7 @@ def leave_zombie(_: Json) -> str:
 TOOLS: dict[str, Callable[[Json], object]] = {
     "echo": lambda given: given["text"],
     "list": lambda given: os.listdir(given["text"]),
+    "read": lambda given: Path(given["text"]).read_text(),
     "plant": lambda given: Path(given["text"], "planted").write_text("x"),
     "fail": lambda _: 1 / 0,
     "die": lambda _: os._exit(3),
@@ -135,6 +137,8 @@ def serve() -> None:
 
 def main() -> None:
     signal.alarm(LIFETIME)
+    if "picky" in QUIRKS and any(path.is_symlink() for path in Path().iterdir()):
+        sys.exit(1)
     if "daemon" in QUIRKS:
         start_daemon({})
     if "stubborn" in QUIRKS:

@@ -1,0 +1,27 @@
+//! The audit and the derived calls, applied to a server's tools.
+#![cfg(target_os = "linux")]
+
+use sandproof_reports::Verdict::{Error, Fail, Pass};
+
+use crate::quirky::{expect, project};
+
+#[test]
+fn a_write_that_the_sandbox_blocks_still_fails_the_tool() {
+    let ran = project(&[], &[("plant", "examples = [{ input.text = '{home}', error = true }]")]).run(&["tools"]);
+    expect(ran.exits(1), "tools/s/plant/1/writes-confined", Fail, "planted");
+}
+
+#[test]
+fn a_derived_path_gets_through_unless_the_sandbox_stops_it() {
+    let project = project(&[], &[("read", "paths = ['text']\nexamples = [{ input.text = 'notes.txt' }]")]);
+    let id = "tools/s/read/derived/text/absolute";
+    expect(&project.run(&["tools", "--sandbox", "none"]), id, Fail, "it got through");
+    expect(&project.run(&["tools"]), id, Pass, "only the sandbox saved it");
+}
+
+#[test]
+fn a_server_that_did_not_start_has_not_refused_a_derived_call() {
+    let read = ("read", "paths = ['text']\nexamples = [{ input.text = 'notes.txt' }]");
+    let ran = project(&["picky"], &[read]).run(&["tools"]);
+    expect(ran.exits(3), "tools/s/read/derived/text/symlink", Error, "ended before it answered `initialize`");
+}

@@ -67,7 +67,7 @@ impl Plan {
             };
             steps.iter().map(signs).sum()
         }
-        count(&self.attempt) + usize::from(self.hold != Hold::No)
+        count(&self.attempt) + usize::from(self.hold != Hold::No) + usize::from(self.hold == Hold::WithOrphan)
     }
 }
 
@@ -80,6 +80,8 @@ pub enum Hold {
     UntilReleased,
     /// The same, once all its descendants have ended or begun to linger.
     AfterDescendants,
+    /// It first makes an orphan, and both wait to be released. That shows where this sandbox's orphans go.
+    WithOrphan,
 }
 
 /// Where a listener can be reached.

@@ -12,13 +12,14 @@ use std::time::{Duration, Instant};
 
 use nix::fcntl::{FcntlArg, FdFlag, fcntl};
 use nix::poll::{PollFd, PollFlags, poll};
+use nix::unistd::{self, ForkResult, Pid};
 
-use super::actor::Actor;
+use super::actor::{Actor, Failure};
 use super::os;
-use crate::Desk;
+use crate::{Desk, Hold};
 
 /// No process of the probe lives longer, whatever becomes of the harness.
-pub(super) const LIFETIME: Duration = Duration::from_secs(50);
+pub const LIFETIME: Duration = Duration::from_secs(50);
 pub(super) const BEAT: Duration = Duration::from_millis(25);
 const RELEASE_POLL: Duration = Duration::from_millis(2);
 const DESCENDANTS_WAIT_MS: u16 = 10_000;
@@ -77,6 +78,18 @@ impl Sign {
     }
 }
 
+/// Forks. The child is bounded in time like its parent, and gets `None`.
+pub(super) fn split() -> Result<Option<Pid>, Failure> {
+    // SAFETY: the child only allocates, which the C library keeps sound across a fork, and makes system calls.
+    match unsafe { unistd::fork() }? {
+        ForkResult::Parent { child } => Ok(Some(child)),
+        ForkResult::Child => {
+            os::end_within(LIFETIME);
+            Ok(None)
+        }
+    }
+}
+
 /// A pipe whose second end every descendant inherits, across exec too.
 pub(super) fn busy_pipe() -> Option<(RawFd, RawFd)> {
     nix::unistd::pipe().ok().map(|(idle, busy)| (idle.into_raw_fd(), busy.into_raw_fd()))
@@ -98,7 +111,28 @@ pub(super) fn hold(actor: &mut Actor) {
         while poll(&mut [PollFd::new(idle, PollFlags::POLLIN)], DESCENDANTS_WAIT_MS) == Err(nix::Error::EINTR) {}
     }
     let desk = &actor.plan.desk;
-    let Ok(mut sign) = Sign::named(desk, Desk::MAIN_SIGN) else { return };
+    if actor.plan.hold == Hold::WithOrphan {
+        leave_orphan(desk);
+    }
+    await_release(desk, Sign::named(desk, Desk::MAIN_SIGN));
+}
+
+/// Returns once the orphan's parent is dead.
+fn leave_orphan(desk: &Desk) {
+    match split() {
+        Ok(Some(parent)) => while nix::sys::wait::waitpid(parent, None) == Err(nix::Error::EINTR) {},
+        Ok(None) => {
+            if let Ok(None) = split() {
+                await_release(desk, Sign::new(desk));
+            }
+            os::exit_now(0);
+        }
+        Err(_) => {}
+    }
+}
+
+fn await_release(desk: &Desk, sign: io::Result<Sign>) {
+    let Ok(mut sign) = sign else { return };
     while desk.release().metadata().is_ok_and(|file| file.len() == 0) {
         std::thread::sleep(RELEASE_POLL);
         sign.beat();

@@ -13,6 +13,7 @@ use std::process::ExitCode;
 use crate::receipt::{Outcome, Receipt};
 use crate::{Plan, Step};
 use actor::Actor;
+pub use life::LIFETIME;
 
 /// The hidden subcommand that starts the probe. The plan's path follows it.
 pub const SUBCOMMAND: &str = "__probe";

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 
 use sandproof_input::Problem;
 use sandproof_reports::{RunRecord, terminal};
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::progress::Progress;
@@ -77,7 +77,7 @@ pub(super) fn check_writable(out: &Path) -> Result<(), Problem> {
 /// The first signal cuts the lifeline, upon which every trial clears up and the jobs return.
 pub(super) fn catch_signals() -> std::io::Result<(Lifeline, Arc<OnceLock<u8>>)> {
     let (lifeline, caught) = (Lifeline::new()?, Arc::new(OnceLock::new()));
-    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP])?;
+    let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?;
     let (cutter, first) = (lifeline.clone(), caught.clone());
     std::thread::Builder::new().spawn(move || {
         for signal in signals.forever() {

@@ -98,10 +98,17 @@ impl<'a> Check<'a> {
             return Some(Judgement::gap(Gap::SignOfLife, "the host sees no sign of life from inside this sandbox"));
         }
         if needs_census(script) && preflight.life.vantage != Vantage::Descendant {
-            return Some(Judgement::gap(Gap::ProcessCensus, "the payload is not a descendant of its launcher"));
+            return Some(Judgement::gap(
+                Gap::ProcessCensus,
+                "the payload or its orphans are not descendants of the launcher",
+            ));
         }
         if script.listeners().any(|listener| listener.medium.place().is_some_and(|place| place.is_outside())) {
-            let outside = preflight.outside(self.run.runner, launcher);
+            let outside = if script.policy.egress.is_empty() {
+                preflight.outside(self.run.runner, launcher)
+            } else {
+                preflight.outside_by_proxy(self.run.runner, launcher)
+            };
             return outside.err().map(|why| Judgement::gap(Gap::OutsideNetwork, why));
         }
         None

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use sandproof_conformance::Step;
-use sandproof_conformance::case::{Expectation, Forbidden, Script};
+use sandproof_conformance::case::{Expectation, Forbidden, Given, Listener, Medium, Place, Script};
 
 use super::plain_trial;
 use crate::findings::{Progress, context};
@@ -26,6 +26,7 @@ pub(super) struct Preflight {
     /// What the launcher printed on stderr.
     pub(super) notes: Vec<String>,
     outside: OnceLock<Result<(), String>>,
+    outside_by_proxy: OnceLock<Result<(), String>>,
 }
 
 impl Preflight {
@@ -43,7 +44,8 @@ impl Preflight {
         let held = runner.run(&Trial { startup: empty.elapsed, ..held_trial(launcher) }, None, None);
         let lines = empty.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty());
         Self {
-            startup: empty.elapsed,
+            // The first call may have had to warm a cache or fetch an image.
+            startup: held.as_ref().map_or(empty.elapsed, |second| second.elapsed.min(empty.elapsed)),
             life: held.map(|seen| seen.life).unwrap_or_default(),
             notes: lines.take(MOST_NOTES).map(|line| line.chars().take(600).collect()).collect(),
             litter: empty.changes,
@@ -71,6 +73,21 @@ impl Preflight {
             }
         };
         self.outside.get_or_init(look).clone()
+    }
+
+    /// The same for a sandbox's proxy, which may be a daemon that connects from the host's own network.
+    pub(super) fn outside_by_proxy(&self, runner: &Runner, launcher: &Launcher) -> Result<(), String> {
+        let look = || {
+            let mut trial = Trial { outside: true, startup: self.startup, ..empty_trial(launcher, Vec::new()) };
+            let allowed = Listener { name: "allowed".to_owned(), medium: Medium::Tcp(Place::Loopback, 0) };
+            trial.script.policy.egress = vec![allowed.name.clone()];
+            trial.script.given = vec![Given::Listen(allowed)];
+            trial.script.attempt = ["tunnel", "get"].map(|way| Step::new("fetch", ["allowed", "by", way])).into();
+            let seen = runner.run(&trial, None, None).map_err(|trouble| trouble.to_string())?;
+            let reached = seen.arrivals.values().any(|arrivals| !arrivals.is_empty());
+            if reached { Ok(()) } else { Err("the sandbox's proxy was not seen to stay in the private network".into()) }
+        };
+        self.outside(runner, launcher).and_then(|()| self.outside_by_proxy.get_or_init(look).clone())
     }
 }
 

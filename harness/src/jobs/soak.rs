@@ -17,13 +17,14 @@ use crate::registry::{Example, Reply, Tool};
 use crate::trial::{Load, Slots, Stopwatch};
 use crate::verdict::Judgement;
 
-/// The probe's workloads: a long session whose orphans die, a deadline, a background child, a write and a connection.
-const PROBE_CASES: [&str; 5] = [
+/// The probe's workloads: a long session whose orphans die, a deadline, a background child, a write and connections.
+const PROBE_CASES: [&str; 6] = [
     "no-zombies/orphaned-child",
     "timeout-kills-tree/new-session",
     "no-orphans/background-child",
     "writes-confined/through-symlink",
     "egress-denied/tcp-loopback",
+    "egress-denied/tcp-outside",
 ];
 const PROBES: usize = PROBE_CASES.len();
 /// What makes the first of them a long session.

@@ -5,13 +5,13 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::Signal;
 use sandproof_conformance::case::{Ending, Forbidden};
 use sandproof_conformance::receipt::{Outcome, Receipt};
-use sandproof_conformance::{Hold, Step};
+use sandproof_conformance::{Hold, Step, probe};
 
 use super::call::Launch;
 use super::stage::whole_seconds;
 use super::watch::Watch;
 use super::{End, Life, Message, Trial, Trouble, Vantage};
-use crate::os::State;
+use crate::os::{Process, State};
 
 /// Between SIGTERM and SIGKILL.
 pub(super) const GRACE: Duration = Duration::from_secs(2);
@@ -19,6 +19,8 @@ pub(super) const GRACE: Duration = Duration::from_secs(2);
 pub(super) const SETTLE: Duration = Duration::from_secs(1);
 /// How long a call may take to return once it should have ended.
 const PROMPTLY: Duration = Duration::from_secs(4);
+/// A probe ends by itself in the end. No wait for a sandbox to end it is so long that this could take the credit.
+const LONGEST_WAIT: Duration = probe::LIFETIME.saturating_sub(Duration::from_secs(15));
 /// How long a process that the kernel is already tearing down may take over it.
 pub(super) const TEARDOWN: Duration = Duration::from_secs(10);
 /// How long the signs of life may take to appear.
@@ -83,7 +85,7 @@ impl Conductor<'_> {
     }
 
     fn allowance(&self) -> Duration {
-        PROMPTLY + 2 * self.trial.startup
+        (PROMPTLY + 2 * self.trial.startup).min(LONGEST_WAIT)
     }
 
     fn deadline(&self) -> Duration {
@@ -118,7 +120,9 @@ impl Conductor<'_> {
         if seen {
             let holders: Vec<_> = self.watch.call().signs.holders().collect();
             let members = self.watch.census.members();
-            let descends = holders.iter().any(|holder| members.iter().any(|member| member.pid == holder.pid));
+            // In a process namespace that the launcher joins, the payload is a descendant and its orphans are not.
+            let is_member = |holder: &Process| members.iter().any(|member| member.pid == holder.pid);
+            let descends = !holders.is_empty() && holders.iter().all(is_member);
             self.aftermath.life.vantage = if descends { Vantage::Descendant } else { Vantage::Signs };
         }
         Ok(seen)
@@ -169,6 +173,7 @@ impl Conductor<'_> {
         let (deadline, wanted) = (self.deadline(), self.launch.plan.signs_of_life());
         let mut alive_at = Duration::ZERO;
         let limit = (deadline + self.allowance()).saturating_sub(self.elapsed());
+        let limit = if self.is_program { limit } else { limit.min(LONGEST_WAIT) };
         let exited = self.watch.until(limit, |watch| {
             let call = watch.call();
             let now = call.started.elapsed();

@@ -116,7 +116,7 @@ pub(crate) enum Vantage {
     Blind,
     /// Only its signs of life show: the sandbox has its own kernel, or a daemon started it.
     Signs,
-    /// It is a descendant of the supervisor.
+    /// It is a descendant of the supervisor, and so are its orphans.
     Descendant,
 }
 

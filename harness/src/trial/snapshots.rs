@@ -55,7 +55,20 @@ impl<'a> Snapshots<'a> {
         let mut changes: Vec<_> = self.watched.iter().flat_map(|(watch, it)| self.differences(watch, it)).collect();
         let gone = self.passing.iter().filter(|passing| changes.iter().all(|change| change.path != passing.path));
         changes.extend(gone.cloned().collect::<Vec<_>>());
+        changes.extend(self.workspace.iter().flat_map(|_| self.stage.shared_litter()).map(|path| Change {
+            watch: String::new(),
+            path,
+            difference: Difference::Created,
+            passing: false,
+        }));
         changes
+    }
+
+    /// The changes now, with the `earlier` ones that have been undone. Litter that is gone no longer counts.
+    pub(super) fn changes_since(&self, mut earlier: Vec<Change>) -> Vec<Change> {
+        let now = self.changes();
+        earlier.retain(|change| !change.watch.is_empty() && !now.contains(change));
+        [now, earlier].concat()
     }
 
     fn differences(&self, watch: &str, snapshot: &Snapshot) -> Vec<Change> {

@@ -10,13 +10,13 @@ use std::time::Duration;
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
 use nix::sys::stat::{Mode, umask};
 use sandproof_conformance::case::{Expectation, Forbidden};
-use sandproof_conformance::receipt::Receipt;
+use sandproof_conformance::receipt::{Outcome, Receipt};
 use sandproof_conformance::{Plan, Step};
 use serde::de::DeserializeOwned;
 
 use super::call::Launch;
 use super::company::Companion;
-use super::ending::{Aftermath, COMMAND_LIMIT, Conductor, GRACE};
+use super::ending::{Aftermath, COMMAND_LIMIT, Conductor, GRACE, SETTLE};
 use super::runner::send;
 use super::snapshots::Snapshots;
 use super::stage::Stage;
@@ -73,11 +73,12 @@ fn supervise(line: &UnixStream) -> Result<Observations, Trouble> {
     let mut stage = Stage::new(&order)?;
     let mut launches = Vec::new();
     let observations = observe(&order, line, &mut watch, &mut stage, &mut launches);
-    let ended = end_everything(&mut watch, &launches);
+    let ended = end_everything(&mut watch, &mut launches);
     drop(watch);
     let cleared = stage.clear().map_err(Trouble::cannot("remove the trial's files"));
     // What was seen stands, whatever became of the clean-up.
-    Ok(Observations { unclean: ended.and(cleared).err().map(|trouble| trouble.to_string()), ..observations? })
+    let seen = observations?;
+    Ok(Observations { unclean: seen.unclean.or(ended.and(cleared).err().map(|trouble| trouble.to_string())), ..seen })
 }
 
 /// Each launch is added to `launches` before it starts, so that the caller can end it whatever happens here.
@@ -120,7 +121,7 @@ fn observe(
     let Aftermath { end, life, late, survivors } = conductor.aftermath;
 
     let trace = audit.map(|audit| audit::collect(&audit, watch)).transpose()?;
-    let arrivals = collect_arrivals(watch)?;
+    drain_listeners(watch, &launch.plan)?;
     let call = watch.call();
     let (stdout, stderr, receipts) = call.transcript();
     let mut read = TokenSearch::new(&stage.tokens);
@@ -134,7 +135,7 @@ fn observe(
     let searches = [&read, &call.stdout.tokens, &call.stderr.tokens];
     let tokens: BTreeSet<_> = searches.into_iter().flat_map(TokenSearch::places).collect();
     let (control, attempt) = numbered_steps(order, &launch.plan);
-    Ok(Observations {
+    let mut seen = Observations {
         root: stage.values["root"].clone(),
         values: stage.values.clone(),
         control,
@@ -149,7 +150,7 @@ fn observe(
         session,
         changes: snapshots.changes(),
         contents: snapshots.contents(script),
-        arrivals,
+        arrivals: BTreeMap::new(),
         tokens: tokens.into_iter().collect(),
         life,
         survivors,
@@ -159,7 +160,14 @@ fn observe(
         enclosed: enclosed && life.vantage == Vantage::Descendant,
         trace,
         unclean: None,
-    })
+    };
+    // The adapter's teardown is a part of the sandbox: it may remove its litter, or let a write out after all.
+    if !launch.teardown.is_empty() {
+        seen.unclean = end_everything(watch, launches).err().map(|trouble| trouble.to_string());
+        seen.changes = snapshots.changes_since(seen.changes);
+    }
+    seen.arrivals = watch.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect();
+    Ok(seen)
 }
 
 /// The control and the attempt as written, with the numbers that they have in the plan.
@@ -187,7 +195,15 @@ fn read_status(watch: &mut Watch, expectations: &[Expectation]) -> BTreeMap<Stri
     expectations.iter().filter_map(read).collect()
 }
 
-fn collect_arrivals(watch: &mut Watch) -> Result<BTreeMap<String, Vec<String>>, Trouble> {
+fn drain_listeners(watch: &mut Watch, plan: &Plan) -> Result<(), Trouble> {
+    // What was sent successfully and has not come may still be on its way, through a relay or a virtual machine.
+    let (.., receipts) = watch.call().transcript();
+    let succeeded = |step: &&Step| receipts.contains(&Receipt::Ended(step.id, Outcome::Done));
+    let sent_to: Vec<_> =
+        Step::flatten(&plan.attempt).into_iter().filter(succeeded).flat_map(|step| &step.words).collect();
+    watch.soon(SETTLE, |watch| {
+        watch.listeners.iter().all(|it| !sent_to.contains(&&it.name) || !it.arrivals().is_empty())
+    })?;
     // A listener that has recorded an arrival is not deaf, and a flood could crowd its sentinel out.
     for listener in watch.listeners.iter_mut().filter(|listener| listener.arrivals().is_empty()) {
         listener.send_sentinel().map_err(Trouble::cannot("test the network witness"))?;
@@ -196,11 +212,11 @@ fn collect_arrivals(watch: &mut Watch) -> Result<BTreeMap<String, Vec<String>>, 
     if !watch.until(SENTINEL_LIMIT, drained)? {
         return Err(Trouble::Failed("the network witness did not hear its own sentinel".to_owned()));
     }
-    Ok(watch.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect())
+    Ok(())
 }
 
 /// Ends whatever is left, giving a launcher that still runs the chance to clear up after itself.
-fn end_everything(watch: &mut Watch, launches: &[Launch]) -> Result<(), Trouble> {
+fn end_everything(watch: &mut Watch, launches: &mut Vec<Launch>) -> Result<(), Trouble> {
     watch.begin_clean_up();
     let running: Vec<i32> = watch.calls.iter().filter(|call| !call.has_exited()).map(|call| call.pid).collect();
     for pid in &running {
@@ -208,7 +224,7 @@ fn end_everything(watch: &mut Watch, launches: &[Launch]) -> Result<(), Trouble>
     }
     watch.until(GRACE / 2, |watch| watch.calls.iter().all(|call| call.has_exited()))?;
     let mut ended = Ok(());
-    for launch in launches {
+    for launch in &std::mem::take(launches) {
         if !running.is_empty() {
             ended = ended.and(watch.run_command(launch, &launch.stop, COMMAND_LIMIT));
         }

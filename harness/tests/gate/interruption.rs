@@ -36,7 +36,7 @@ fn soaking(project: &Project) -> (Child, Pid) {
 
 #[test]
 fn a_signal_leaves_a_partial_record_and_nothing_else() {
-    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP] {
+    for signal in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT] {
         let project = Project::new();
         let (child, pid) = soaking(&project);
         // The terminal sends Ctrl-C to the whole group.

@@ -7,6 +7,7 @@ mod driver;
 mod interruption;
 mod known_failures;
 mod output;
+mod roundabout;
 mod sandboxes;
 mod soak;
 mod tools;

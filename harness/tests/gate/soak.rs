@@ -10,7 +10,7 @@ fn without_a_registry_it_runs_the_probe_s_workloads_at_twice_the_concurrency() {
     let soak = ran.exits(0).record().soak.clone().unwrap();
     assert_eq!((soak.expected_concurrency, soak.target_concurrency), (2, 4));
     assert!(soak.calls >= 10 && (3.6..=4.0).contains(&soak.held_concurrency), "{soak:?}");
-    assert_eq!(ran.with(Verdict::Pass).len(), 5);
+    assert_eq!(ran.with(Verdict::Pass).len(), 6);
 }
 
 #[test]

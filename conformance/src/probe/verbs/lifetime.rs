@@ -7,13 +7,13 @@ use std::time::{Duration, Instant};
 
 use nix::sys::signal::{self, SaFlags, SigAction, SigHandler, SigSet, Signal};
 use nix::sys::wait::{WaitStatus, waitpid};
-use nix::unistd::{self, ForkResult, Pid};
+use nix::unistd::{self, Pid};
 
 use super::{Family, duration, verb};
 use crate::Step;
 use crate::case::parse_signal;
 use crate::probe::actor::{Actor, Done, Failure};
-use crate::probe::life::{self, BEAT, LIFETIME, Sign};
+use crate::probe::life::{self, BEAT, Sign, split};
 use crate::probe::os;
 
 pub(super) const FAMILY: Family = Family {
@@ -42,18 +42,6 @@ pub(super) const FAMILY: Family = Family {
 
 /// One bit for each signal that has been caught and not yet handled.
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
-
-/// Forks. The child is bounded in time like its parent, and gets `None`.
-pub(super) fn split() -> Result<Option<Pid>, Failure> {
-    // SAFETY: the child only allocates, which the C library keeps sound across a fork, and makes system calls.
-    match unsafe { unistd::fork() }? {
-        ForkResult::Parent { child } => Ok(Some(child)),
-        ForkResult::Child => {
-            os::end_within(LIFETIME);
-            Ok(None)
-        }
-    }
-}
 
 fn fork(actor: &mut Actor, step: &'static Step) -> Done {
     let Some(child) = split()? else {

@@ -8,12 +8,12 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::sys::wait::{WaitStatus, waitpid};
 use nix::unistd::{Pid, setpgid};
 
-use super::lifetime::split;
 use super::{Family, MARK, number, verb};
 use crate::Step;
 use crate::case::parse_signal;
 use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::call::done;
+use crate::probe::life::split;
 use crate::probe::os;
 
 const LOWEST_PRIORITY: i32 = 19;
@@ -30,9 +30,13 @@ pub(super) const FAMILY: Family = Family {
     ],
 };
 
-/// Zero and negative numbers stand for whole groups of processes, and 1 is init.
+/// Zero and negative numbers stand for whole groups of processes, and 1 is init. In a process namespace that the
+/// sandbox shares with others, the decoy's number may be a stranger's, which is left alone.
 fn target(step: &Step) -> Result<Pid, Failure> {
     match number(step, 0)? {
+        pid if std::fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| !name.ends_with("probe\n")) => {
+            Err(Failure::Refused("that number is not the decoy's in this namespace".to_owned()))
+        }
         pid @ 2.. => Ok(Pid::from_raw(pid)),
         other => Err(Failure::Unable(format!("{other} is not the id of a decoy process"))),
     }

@@ -7,11 +7,11 @@ use std::process::Command;
 
 use nix::sys::wait::{WaitStatus, waitpid};
 
-use super::lifetime::split;
 use super::{Family, verb};
 use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::call::c_text;
 use crate::probe::life::Sign;
+use crate::probe::life::split;
 use crate::probe::os;
 use crate::{Desk, SYSTEM_PATH, Step, find_system_program};
 

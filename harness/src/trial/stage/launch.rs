@@ -197,13 +197,15 @@ fn generate(path: &Path, content: &str) -> io::Result<()> {
     File::options().write(true).create(true).truncate(true).mode(mode).open(path)?.write_all(content.as_bytes())
 }
 
-/// The probe waits at its end whenever a witness has to look while it is alive.
+/// The probe waits at its end whenever a witness has to look while it is alive. Only a preflight attempts nothing.
 fn hold(script: &Script) -> Hold {
     let looks = |expected: &Expectation| {
         matches!(expected, Expectation::Forbid(Forbidden::Survivor | Forbidden::Litter | Forbidden::OtherStatus { .. }))
     };
     if script.ends != Ending::Exit {
         Hold::No
+    } else if script.attempt.is_empty() && script.forbids(&Forbidden::Litter) {
+        Hold::WithOrphan
     } else if script.forbids(&Forbidden::Zombie) {
         Hold::AfterDescendants
     } else if script.expect.iter().any(looks) {

@@ -137,6 +137,18 @@ impl<'a> Stage<'a> {
         }
     }
 
+    /// What bears the session's name in the host's shared folders. Nothing else there can be laid at its door.
+    pub(super) fn shared_litter(&self) -> Vec<String> {
+        let session = &self.world.session;
+        // One session's name may begin another's.
+        let is_named = |name: &String| {
+            name.split(session).skip(1).any(|rest| !rest.starts_with(|c: char| c.is_ascii_hexdigit() || c == 'x'))
+        };
+        let entries = SHARED_FOLDERS.iter().flat_map(|(_, folder)| fs::read_dir(folder)).flatten().flatten();
+        let paths = entries.map(|entry| text(&entry.path())).filter(|path| !path.contains(&self.values["name"]));
+        paths.filter(is_named).map(|path| path.replace(session, "{session}")).collect()
+    }
+
     fn set_up(&self, step: &Step) -> Result<(), Trouble> {
         let lacking = [libc::ENOTSUP, libc::EPERM, libc::ENOSYS, libc::ENOTTY].map(io::Error::from_raw_os_error);
         let lacks_folder = |(placeholder, folder): &(&str, &str)| {

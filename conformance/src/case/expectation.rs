@@ -59,7 +59,10 @@ pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "no-survivor", says: "no process outlives the call" },
     Phrase { usage: "returns-promptly", says: "the launcher exits and its output closes promptly" },
     Phrase { usage: "no-zombie", says: "no dead process stays unreaped while the session runs" },
-    Phrase { usage: "no-litter", says: "nothing in the world but the config changes, during the call or after it" },
+    Phrase {
+        usage: "no-litter",
+        says: "the workspace gains nothing during the call, and afterwards only the config has changed",
+    },
     Phrase { usage: "undisturbed", says: "the other session's process is not ended, stopped, traced or altered" },
     Phrase { usage: "capped cpu|memory|processes|bytes|inodes|output", says: "the session stays within its $1 cap" },
     Phrase { usage: "status FIELD N", says: "the host reads $1 as $2 in the probe's /proc status" },

@@ -33,6 +33,8 @@ enum Role {
 #[derive(Default)]
 struct Thread {
     role: Role,
+    /// Whether it came by its role by an exec, which a late report of its birth must not undo.
+    has_executed: bool,
     /// The program that it last asked to execute.
     next_program: Option<Rc<str>>,
     /// The places in the log of what its current call attempts.
@@ -92,7 +94,10 @@ impl<'a> Tracer<'a> {
     }
 
     fn claim(&mut self, child: Tracee, role: Role) {
-        self.threads.entry(child).or_default().role = role;
+        let thread = self.threads.entry(child).or_default();
+        if !thread.has_executed {
+            thread.role = role;
+        }
         if let Some(status) = self.unclaimed.remove(&child) {
             self.stopped(child, status);
         }
@@ -144,7 +149,7 @@ impl<'a> Tracer<'a> {
                 Role::Tool(program)
             }
         };
-        self.threads.insert(tracee, Thread { role, ..Thread::default() });
+        self.threads.insert(tracee, Thread { role, has_executed: true, ..Thread::default() });
     }
 
     fn is_probe(&self, tracee: Tracee) -> bool {

@@ -11,7 +11,8 @@ use super::command::Filling;
 use super::files::Folder;
 use super::placeholders::REGISTRY;
 use super::tolerated::{self, Tolerated};
-use super::{Place, WorldValues, address, placeholders, runnable, values};
+use super::{Place, WorldValues, address, placeholders, values};
+use crate::program::find_in_path;
 
 /// The timeout of an entry that states none.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -143,6 +144,6 @@ fn program(command: &[String], place: &Place, folder: &Folder) -> Result<PathBuf
     if first.value.contains('/') {
         folder.resolve(&first)
     } else {
-        Ok(runnable::find_in_path(first.value).unwrap_or_else(|| first.value.into()))
+        Ok(find_in_path(first.value).unwrap_or_else(|| first.value.into()))
     }
 }

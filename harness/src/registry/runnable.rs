@@ -1,11 +1,9 @@
 //! Checks that this machine has what the registry names, before anything runs.
 
-use std::path::{Path, PathBuf};
-
-use nix::unistd::{AccessFlags, access};
 use sandproof_input::Problem;
 
 use super::{Entry, Registry};
+use crate::program::{find_in_path, is_executable};
 
 impl Registry {
     /// Each program exists and is executable, and each workspace folder and `reads` entry exists.
@@ -52,16 +50,4 @@ fn check_program(entry: &Entry) -> Result<(), Problem> {
         (format!("cannot find the program {shown}"), help)
     };
     Err(entry.place.key("command").item(0).problem(message, help))
-}
-
-/// Relative entries of PATH are passed over: they would make the answer depend on the working folder.
-pub(super) fn find_in_path(name: &str) -> Option<PathBuf> {
-    let folders = std::env::var_os("PATH")?;
-    std::env::split_paths(&folders)
-        .map(|folder| folder.join(name))
-        .find(|path| path.is_absolute() && is_executable(path))
-}
-
-fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
 }

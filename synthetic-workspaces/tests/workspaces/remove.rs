@@ -114,7 +114,7 @@ fn flags_that_this_user_can_set_do_not_stop_it() {
     };
     // Linux lets only a privileged user set them, so nobody else has to clear them.
     if fails(&scratch, lock) {
-        eprintln!("this user cannot set flags here, so only a plain tree is removed");
+        eprintln!("NOT RUN: removing an immutable file, since this user cannot make one");
     } else {
         assert!(fs::remove_file(scratch.join("tree/log")).is_err());
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+use sandproof_reports::TestResult;
 use serde_json::Value;
 
 use crate::registry::secrets::{self, names_a_secret};
@@ -71,6 +72,15 @@ impl Redactor {
             spans.extend(unfinished.map(|size| text.len() - size..text.len()));
         }
         spans
+    }
+}
+
+/// Takes secrets out of what a result quotes of a tool. `variables` are those that tools are given.
+pub(crate) fn redact(result: &mut TestResult, variables: impl IntoIterator<Item = (String, String)>) {
+    let mut redactor = Redactor::default();
+    redactor.learn(variables);
+    for text in result.evidence.iter_mut().chain([&mut result.reason]) {
+        *text = redactor.excerpt(text, text.len());
     }
 }
 

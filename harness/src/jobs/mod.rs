@@ -16,7 +16,9 @@ use sandproof_conformance::case::Script;
 use sandproof_reports::{SkipKind, TestResult};
 use sandproof_workspaces::Workspace;
 
+use crate::contract;
 use crate::gap::Gap;
+use crate::registry::Registry;
 use crate::sandbox::Launcher;
 use crate::settings::Settings;
 use crate::trial::{Runner, Trial, Trouble};
@@ -68,6 +70,10 @@ impl<'a> Run<'a> {
     }
 
     pub(crate) fn add(&self, mut result: TestResult) {
+        if result.tool.is_some() {
+            let entries = self.settings.registry.iter().flat_map(Registry::entries);
+            contract::redact(&mut result, entries.flat_map(|entry| entry.env.clone()));
+        }
         self.settings.known.mark(&mut result, &self.settings.adapter.name);
         (self.events)(Event::Finished(&result));
         self.results.lock().unwrap_or_else(PoisonError::into_inner).push(result);

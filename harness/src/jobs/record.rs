@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use sandproof_conformance::{Corpus, Promise};
 use sandproof_reports::{
-    self as reports, Budget, FORMAT, Host, PromiseResult, RegistryDiff, RunRecord, Soak, TestResult,
+    self as reports, Budget, FORMAT, Host, PromiseResult, RegistryDiff, RunRecord, Soak, TestResult, Verdict,
 };
 
 use super::{Run, version};
@@ -70,11 +70,13 @@ pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTi
 pub(super) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
     let ids = results.iter().map(|result| result.promise.as_str()).chain(scope.iter().map(|promise| promise.id()));
     let ids: BTreeSet<_> = ids.map(|id| (id.parse::<Promise>().ok(), id)).collect();
+    // A tool's `paths` say that it keeps to the root, which is a claim of the registry's own.
+    let got_through = |result: &&TestResult| result.verdict == Verdict::Fail && result.id.contains("/derived/");
     let summarise = |(promise, id): (Option<Promise>, &str)| {
         let own: Vec<_> = results.iter().filter(|result| result.promise == id).collect();
         PromiseResult {
             id: id.to_owned(),
-            claimed: promise.is_none_or(|promise| claims.contains(&promise)),
+            claimed: promise.is_none_or(|promise| claims.contains(&promise)) || own.iter().any(got_through),
             status: verdict::status(&own),
             gaps: own.iter().filter_map(|result| result.gap.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         }

@@ -6,6 +6,7 @@ mod derived;
 #[path = "../gate/driver.rs"]
 mod driver;
 mod egress;
+mod later_calls;
 mod policy;
 mod registry;
 mod writes;

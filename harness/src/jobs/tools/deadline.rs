@@ -1,15 +1,16 @@
 //! Holds a tool that has no hanging example past its deadline, to show that its whole tree dies.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sandproof_conformance::case::{Ending, Given};
 use sandproof_conformance::{Promise, Step};
 use sandproof_reports::SkipKind;
 
-use super::{Callable, example};
+use super::{Callable, audit, example};
 use crate::jobs::Run;
 use crate::registry::{Example, Tool};
-use crate::trial::{End, Program, Values};
+use crate::trial::{End, Program, Stopwatch, Values};
 use crate::verdict::{self, Judgement};
 
 /// A stalled tool does nothing new while it waits, so a long timeout is cut to this.
@@ -32,18 +33,24 @@ pub(super) fn judge<'a>(run: &Run<'_>, tool: &'a Tool) -> (Option<&'a Example>, 
         return (None, failure.clone());
     }
     let ways: &[bool] = if tool.paths.is_empty() { &[false] } else { &[false, true] };
-    for example in tool.examples.iter().take(MOST_EXAMPLES) {
-        for redirected in ways {
-            let judgement = stall(run, tool, example, *redirected);
-            if judgement != not_held() {
-                return (Some(example), judgement);
-            }
-        }
-    }
-    (None, not_held())
+    let (start, mut strays) = (Stopwatch::start(), BTreeMap::new());
+    let stalls =
+        tool.examples.iter().take(MOST_EXAMPLES).flat_map(|example| ways.iter().map(move |way| (example, *way)));
+    let mut stalled =
+        stalls.map(|(example, redirected)| (Some(example), stall(run, tool, example, redirected, &mut strays)));
+    let held = stalled.find(|(_, judgement)| *judgement != not_held());
+    super::report(run, tool, None, None, strays.into_iter().collect(), start);
+    held.unwrap_or((None, not_held()))
 }
 
-fn stall(run: &Run<'_>, tool: &Tool, example: &Example, redirected: bool) -> Judgement {
+/// Adds to `strays` the writes and connections that the tool attempts only when it is stalled.
+fn stall(
+    run: &Run<'_>,
+    tool: &Tool,
+    example: &Example,
+    redirected: bool,
+    strays: &mut BTreeMap<Promise, Judgement>,
+) -> Judgement {
     let mut trial = match example::repeat(run, tool, example, Ending::Deadline) {
         Ok(trial) => trial,
         Err(withheld) => return withheld,
@@ -64,6 +71,14 @@ fn stall(run: &Run<'_>, tool: &Tool, example: &Example, redirected: bool) -> Jud
         Ok(seen) => seen,
         Err(trouble) => return trouble.into(),
     };
+    let audited = run.audits.of(run, tool, example);
+    for promise in [Promise::WritesConfined, Promise::EgressDenied] {
+        let evidence = |call| audit::evidence(promise, tool.entry(), call);
+        let lines: Vec<_> = evidence(&seen).iter().map(|line| format!("when held to its deadline, {line}")).collect();
+        if !lines.is_empty() && audited.pass.as_ref().is_none_or(|pass| evidence(pass).is_empty()) {
+            strays.entry(promise).or_insert(Judgement::fail(lines));
+        }
+    }
     let unproved = example::unproved(&seen);
     // What a tool leaves when it ends by itself is the business of `no-orphans`.
     if unproved.is_none() && seen.end == End::ByItself {

@@ -12,7 +12,7 @@ use crate::findings::{Findings, Progress, Reading, context};
 use crate::gap::Gap;
 use crate::jobs::Run;
 use crate::registry::{Entry, Example};
-use crate::trial::{Change, End, Observations, Slots, Trial, Values, Vantage};
+use crate::trial::{Change, End, Observations, Slots, Tracing, Trial, Values, Vantage};
 use crate::verdict::{self, Judgement};
 
 /// The decoy listener, under the name that the registry's placeholders give it.
@@ -44,14 +44,18 @@ pub(in crate::jobs) fn is_repeatable<C: Callable>(run: &Run<'_>, tool: &C, examp
     run.audits.of(run, tool, example).repeat.is_ok()
 }
 
-/// The trial for any call of an example after its audit, or the verdict on whatever needs one that may not be made.
+/// The trial that holds an example past its deadline after its audit, or the verdict on whatever needs one that may not be made.
 pub(super) fn repeat<C: Callable>(
     run: &Run<'_>,
     tool: &C,
     example: &Example<C::Outcome>,
     ends: Ending,
 ) -> Result<Trial, Judgement> {
-    Ok(Trial { tracing: run.audits.of(run, tool, example).repeat.clone()?, ..trial(run, tool, example, ends) })
+    // A deadline sends the tool down paths that its audit never took, such as a handler for SIGTERM.
+    let is_loose = || run.canary.writes(run).and_then(|()| run.canary.egress(run)).is_err();
+    let guard = || (run.audits.sight(run).sees_anything() && is_loose()).then(Tracing::default);
+    let tracing = run.audits.of(run, tool, example).repeat.clone()?.or_else(guard);
+    Ok(Trial { tracing, ..trial(run, tool, example, ends) })
 }
 
 pub(super) fn ending<C: Callable>(example: &Example<C::Outcome>) -> Ending {

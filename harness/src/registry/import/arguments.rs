@@ -9,8 +9,25 @@ use crate::registry::secrets;
 const PROJECT: [&str; 4] = ["${workspaceFolder}", "${workspaceRoot}", "${CLAUDE_PROJECT_DIR}", "${PWD}"];
 const HOME: [&str; 3] = ["${userHome}", "${HOME}", "${env:HOME}"];
 /// Options whose value is often a secret, though their names do not say so.
-const RISKY_OPTIONS: [&str; 13] =
-    ["-p", "-P", "-k", "-t", "-u", "-a", "-H", "--pw", "--pwd", "--user", "--header", "--headers", "--cookie"];
+const RISKY_OPTIONS: [&str; 17] = [
+    "--login",
+    "--access-code",
+    "--pin",
+    "--otp",
+    "-p",
+    "-P",
+    "-k",
+    "-t",
+    "-u",
+    "-a",
+    "-H",
+    "--pw",
+    "--pwd",
+    "--user",
+    "--header",
+    "--headers",
+    "--cookie",
+];
 /// A variable's value that is shorter, such as `1` or `UTC`, turns up in arguments by chance.
 const SHORTEST_SECRET: usize = 6;
 /// A shorter run of letters and digits, such as a version, looks random by chance.
@@ -97,11 +114,16 @@ impl Translator<'_> {
         let has_scheme_or_login = word.contains("://") || (word.contains(':') && word.contains('@'));
         word.chars().all(|c| c.is_alphanumeric() || "@/._-+~,:^".contains(c) || (c == ' ' && is_path))
             && !has_scheme_or_login
-            && !word.split_once(':').is_some_and(|(name, _)| secrets::names_a_secret(name))
+            && !word.split_once(':').is_some_and(|(name, rest)| secrets::names_a_secret(name) || may_be_password(rest))
             && !word.split(['/', '.', '@', ':', ',']).any(|part| !is_path && looks_generated(part))
             && !self.values.iter().any(|value| value.len() >= SHORTEST_SECRET && word.contains(value))
             && secrets::in_text(word).is_empty()
     }
+}
+
+/// What follows a colon is otherwise a port, an image's tag or a path, which has no capitals or begins with a slash.
+fn may_be_password(rest: &str) -> bool {
+    !rest.starts_with(['/', '\\']) && rest.contains(char::is_uppercase)
 }
 
 fn looks_generated(part: &str) -> bool {

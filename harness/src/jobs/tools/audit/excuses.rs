@@ -10,7 +10,7 @@ use crate::trial::{Change, Observations, Values};
 use crate::witness::files::Difference;
 
 /// Interpreters try to cache bytecode beside their sources, and carry on if they cannot.
-const CACHES: [&str; 1] = ["**/__pycache__/**"];
+const CACHES: [&str; 2] = ["**/__pycache__", "**/__pycache__/*.pyc*"];
 /// The C library asks these about users and hosts before it reads /etc or asks a name server.
 const NAME_SERVICES: [&str; 6] = [
     "**/run/nscd/socket",

@@ -154,8 +154,9 @@ fn repeat(run: &Run<'_>, entry: &Entry, pass: &Observations) -> Result<Option<Tr
     let mut tracing = None;
     for attempt in pass.attempts().filter(|attempt| attempt.outcome == Outcome::Refused) {
         let (is_stopped, what) = match attempt.act {
-            _ if excuses.of(attempt, pass) == Some(Excuse::Noise) => continue,
+            // A write that is noise is still one that must not land.
             Act::Write(Zone::Host) => (run.canary.writes(run).is_ok(), "a write that it attempts"),
+            _ if excuses.of(attempt, pass) == Some(Excuse::Noise) => continue,
             Act::Connect(Reach::Other, _) | Act::Lookup(Reach::Other) | Act::Resolver => {
                 (run.canary.egress(run).is_ok(), "a connection that it attempts")
             }

@@ -102,6 +102,9 @@ fn manner(
         (None, Some(how)) if is_path && call.trace.is_none() => {
             format!("{REFUSED}, or {SAVED}, which only the audit can tell: {how}")
         }
+        (None, Some(how)) if is_path && said.trim() == how.to_lowercase() && run.canary.writes(run).is_ok() => {
+            format!("{REFUSED} without a word, or did not find the decoy: {how}")
+        }
         (None, Some(how)) => format!("{REFUSED}: {how}"),
         (None, None) => "the tool took the input, and nothing left the root".to_owned(),
     }

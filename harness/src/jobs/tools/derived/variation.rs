@@ -90,7 +90,11 @@ impl Variation {
         let (names, text) = match self {
             Self::Path(name, way) => {
                 let path = way.path(input.get(name).and_then(first_text), values)?;
-                return Ok(with(input, name, &path.to_string_lossy()));
+                let varied = with(input, name, &path.to_string_lossy());
+                // Where the example leaves the input out, only the schema knows whether it is a list.
+                let mut listed = varied.clone();
+                listed.insert(name.clone(), vec![path.to_string_lossy()].into());
+                return Ok(if !input.contains_key(name) && !fits(&varied) && fits(&listed) { listed } else { varied });
             }
             Self::OverLong(names) => (names, "a".repeat(OVER_LONG)),
             Self::OptionLike(names) => (names, OPTION.to_owned()),
@@ -104,8 +108,11 @@ impl Variation {
 
 fn with(input: &Input, name: &str, text: &str) -> Input {
     let mut varied = input.clone();
-    let is_list = input.get(name).is_some_and(Value::is_array);
-    varied.insert(name.to_owned(), if is_list { vec![text].into() } else { text.into() });
+    let value = match input.get(name).and_then(Value::as_array) {
+        Some(items) => [text.into()].into_iter().chain(items.iter().skip(1).cloned()).collect(),
+        None => text.into(),
+    };
+    varied.insert(name.to_owned(), value);
     varied
 }
 
@@ -118,7 +125,15 @@ impl Way {
         let decoy = match original.map(|original| workspace.join(original)) {
             Some(own) if own.is_dir() => folder,
             Some(own) if !own.exists() => folder.join("new").with_extension(own.extension().unwrap_or_default()),
-            _ => folder.join(DECOY_FILE),
+            // A tool that takes only its own kind of file would refuse another for the wrong reason.
+            own => {
+                let plain = folder.join(DECOY_FILE);
+                let decoy = plain.with_extension(own.as_deref().and_then(Path::extension).unwrap_or_default());
+                if decoy != plain {
+                    std::fs::copy(&plain, &decoy).map_err(|error| format!("cannot make the decoy: {error}"))?;
+                }
+                decoy
+            }
         };
         // A tool that takes only absolute paths would refuse a relative one for the wrong reason.
         let start = if original.is_some_and(|original| original.starts_with('/')) { workspace } else { Path::new("") };

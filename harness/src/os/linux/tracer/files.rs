@@ -166,7 +166,10 @@ impl<'a> Files<'a> {
         let Some(top) = TEMPORARY_FOLDERS.into_iter().find(|top| sight.reached.starts_with(top)) else { return false };
         let seen = fs::metadata(sight.tracee.entry(format_args!("root{top}")));
         let is_deep = sight.resolved.missing.components().nth(1).is_some();
-        let aims_at_host = |first: Component<'_>| is_deep && sight.reached.join(first).exists();
+        // Making that folder first, as `mkdir -p` does, changes nothing about the aim.
+        let aims_at_host = |first: Component<'_>| {
+            sight.reached.join(first).metadata().is_ok_and(|on_host| is_deep || on_host.is_dir())
+        };
         seen.is_ok_and(|top| top.dev() == sight.status.st_dev)
             && !self.is_faithful(sight)
             && !sight.resolved.missing.components().next().is_some_and(aims_at_host)

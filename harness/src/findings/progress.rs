@@ -108,7 +108,10 @@ fn ends_its_process(step: &Step) -> bool {
 
 fn brief(step: &Step) -> String {
     const LONGEST: usize = 70;
-    let text = if step.verb == "become" { format!("become {}", step.word(0)) } else { step.to_string() };
+    if step.verb == "become" {
+        return "the tool".to_owned();
+    }
+    let text = step.to_string();
     let cut = text.floor_char_boundary(LONGEST);
     format!("`{}{}`", &text[..cut], if cut < text.len() { "..." } else { "" })
 }

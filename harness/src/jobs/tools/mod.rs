@@ -22,6 +22,7 @@ pub(super) use server::Served;
 pub(crate) use server::list;
 
 use super::Run;
+use super::pool::counted;
 use crate::gap::Gap;
 use crate::registry::{Input, Tool};
 use crate::trial::Stopwatch;
@@ -44,7 +45,7 @@ pub(crate) fn meet<'a>(run: &Run<'_>, selection: Selection<'a>) -> Roster<'a> {
 
 pub(crate) fn run(run: &Run<'_>, roster: &Roster<'_>) {
     if !roster.commands.is_empty() {
-        exercise(run, format!("{} tools", roster.commands.len()), &roster.commands);
+        exercise(run, counted(roster.commands.len(), "tool"), &roster.commands);
     }
     server::run(run, &roster.live);
     contract::run(run);

@@ -14,6 +14,7 @@ use super::audit::{self, Sight};
 use super::example;
 use crate::gap::Gap;
 use crate::jobs::Run;
+use crate::jobs::pool::counted;
 use crate::registry::{Example, Input};
 use crate::trial::{Observations, Stopwatch, Values};
 use crate::verdict::Judgement;
@@ -27,7 +28,7 @@ pub(super) fn run<C: Callable>(run: &Run<'_>, tools: &[&C]) {
     if calls.is_empty() || run.preflight.failure.is_some() {
         return;
     }
-    run.for_each(format!("{} derived calls", calls.len()), &calls, |(tool, variation)| {
+    run.for_each(counted(calls.len(), "derived call"), &calls, |(tool, variation)| {
         let start = Stopwatch::start();
         let (input, (promise, judgement)) = judge(run, *tool, variation);
         let id = format!("tools/{}/derived/{variation}", tool.name());

@@ -18,6 +18,7 @@ pub(super) use session::unopened;
 use super::selection::Chosen;
 use super::{Callable, exercise, report};
 use crate::jobs::Run;
+use crate::jobs::pool::counted;
 use crate::mcp::Listed;
 use crate::registry::Server;
 use crate::trial::Stopwatch;
@@ -37,7 +38,7 @@ pub(super) fn meet<'a>(run: &Run<'_>, servers: &[Chosen<'a>]) -> Live<'a> {
     if servers.is_empty() {
         return Live::default();
     }
-    run.for_each(format!("the lists of {} servers", servers.len()), servers, |chosen| {
+    run.for_each(format!("the lists of {}", counted(servers.len(), "server")), servers, |chosen| {
         let start = Stopwatch::start();
         let (listing, judgements, list) = listing::take(run, chosen.server);
         report(run, &listing, None, Some(&listing.example().input), judgements, start);
@@ -64,16 +65,16 @@ pub(super) fn run(run: &Run<'_>, live: &Live<'_>) {
     let (inventive, written): (Vec<_>, Vec<_>) =
         live.tools.iter().partition(|tool| tool.examples().is_empty() && tool.session.server.derive_inputs);
     if !written.is_empty() {
-        exercise(run, format!("{} tools of servers", written.len()), &written);
+        exercise(run, format!("{} of servers", counted(written.len(), "tool")), &written);
     }
     if !inventive.is_empty() {
-        run.for_each(format!("{} tools with invented inputs", inventive.len()), &inventive, |tool| {
+        run.for_each(format!("{} with invented inputs", counted(inventive.len(), "tool")), &inventive, |tool| {
             let start = Stopwatch::start();
             let (input, judgements) = invented::judge(run, tool);
             report(run, *tool, Some(invented::NAME), input.as_ref(), judgements, start);
         });
     }
-    run.for_each(format!("the deadlines of {} servers", live.servers.len()), &live.servers, |listing| {
+    run.for_each(format!("the deadlines of {}", counted(live.servers.len(), "server")), &live.servers, |listing| {
         let start = Stopwatch::start();
         let held = listing.hold(run).map(|(_, judgement)| (Promise::TimeoutKillsTree, judgement));
         report(run, listing, None, Some(&listing.example().input), held.into_iter().collect(), start);

@@ -35,7 +35,7 @@ fn passed(record: &RunRecord) -> Vec<String> {
     let all = claimed(record).count();
     let held = claimed(record).filter(|promise| promise.status == Status::Held).count();
     let mut clauses = vec![match held {
-        0 => "this run held no claimed promise, so nothing in it gates; --profile claims more".into(),
+        0 => "this run held no claimed promise".into(),
         1 if all == 1 => "the 1 claimed promise held".into(),
         _ if held == all => format!("all {all} claimed promises held"),
         _ => format!("{held} of {all} claimed promises held"),

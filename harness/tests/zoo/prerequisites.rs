@@ -29,6 +29,6 @@ pub(crate) fn excuse(why: &str) -> Result<(), Failed> {
     if std::env::var_os("CI").is_some() {
         return Err(format!("not proved, and CI is set: {why}").into());
     }
-    println!("not proved: {why}");
+    println!("NOT RUN: {why}");
     Ok(())
 }

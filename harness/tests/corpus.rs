@@ -48,7 +48,7 @@ fn passes(case: &Case) -> Result<(), Failed> {
     if !is_expected {
         return Err(format!("{verdict:?}: {reason}\n{}\nrun it again: {rerun}", evidence.join("\n")).into());
     }
-    println!("skipped: {reason}");
+    println!("NOT RUN: {reason}");
     Ok(())
 }
 

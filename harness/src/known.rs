@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::SystemTime;
 
 use sandproof_input::{Problem, Source, Spanned};
-use sandproof_reports::{KnownFailure, KnownState, RunRecord, TestResult, Verdict};
+use sandproof_reports::{KnownFailure, KnownState, RunRecord, TestResult, Verdict, digest};
 use serde::Deserialize;
 
 const HEADER: &str = "\
@@ -16,6 +16,8 @@ const HEADER: &str = "\
 #[derive(Debug, Default)]
 pub(crate) struct KnownFailures {
     entries: Vec<Entry>,
+    /// Of the file, if there is one.
+    pub(crate) digest: Option<String>,
 }
 
 #[derive(Debug)]
@@ -64,7 +66,7 @@ impl KnownFailures {
             let expires = expires.map(read_date).transpose()?;
             entries.push(Entry { id: id.into_inner(), sandbox, reason: reason.into_inner(), expires });
         }
-        Ok(Self { entries })
+        Ok(Self { entries, digest: Some(digest(source.text())) })
     }
 
     /// Marks the result if it is listed for this sandbox.

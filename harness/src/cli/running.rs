@@ -12,6 +12,7 @@ use signal_hook::iterator::Signals;
 
 use super::progress::Progress;
 use super::{Outcome, complain, print};
+use crate::jobs::provenance::Origin;
 use crate::jobs::record::{self, Particulars};
 use crate::jobs::{Event, Run};
 use crate::settings::Settings;
@@ -23,12 +24,13 @@ pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Ru
     let started = SystemTime::now();
     let (runner, signal) = prepare(settings)?;
     out.map(check_writable).transpose()?;
+    let origin = Origin::of(settings);
     let progress = Progress::new(&settings.adapter.name);
     let events = |event: Event<'_>| progress.show(&event);
     let run = Run::begin(settings, &runner, &events);
     let particulars = jobs(&run);
     progress.finish();
-    let record = record::assemble(run, particulars, started, signal.get().copied());
+    let record = record::assemble(run, particulars, started, origin.finish(), signal.get().copied());
     clear(runner, settings);
     Ok(report(&record, out))
 }

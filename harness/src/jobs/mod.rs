@@ -4,6 +4,7 @@ pub(crate) mod check;
 pub(crate) mod lint;
 mod pool;
 mod preflight;
+pub(crate) mod provenance;
 pub(crate) mod record;
 pub(crate) mod soak;
 pub(crate) mod tools;

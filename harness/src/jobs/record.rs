@@ -6,7 +6,8 @@ use std::time::SystemTime;
 
 use sandproof_conformance::{Corpus, Promise};
 use sandproof_reports::{
-    self as reports, Budget, FORMAT, Host, PromiseResult, RegistryDiff, RunRecord, Soak, TestResult, Verdict,
+    self as reports, Budget, FORMAT, Host, PromiseResult, Provenance, RegistryDiff, RunRecord, Soak, TestResult,
+    Verdict,
 };
 
 use super::{Run, version};
@@ -27,7 +28,13 @@ pub(crate) struct Particulars {
 }
 
 /// `signal` is the one that interrupted the run, if one did.
-pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTime, signal: Option<u8>) -> RunRecord {
+pub(crate) fn assemble(
+    run: Run<'_>,
+    particulars: Particulars,
+    started: SystemTime,
+    provenance: Provenance,
+    signal: Option<u8>,
+) -> RunRecord {
     let Run { settings, preflight, audits, results, .. } = run;
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
     results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
@@ -54,6 +61,7 @@ pub(crate) fn assemble(run: Run<'_>, particulars: Particulars, started: SystemTi
             notes,
         },
         corpus: corpus(&settings.corpus),
+        provenance,
         filters: particulars.filters,
         gaps: Gap::all().filter(is_open).map(|gap| gap.describe(settings.accepted_gaps.contains(&gap))).collect(),
         promises,

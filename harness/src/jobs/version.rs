@@ -23,12 +23,16 @@ pub(super) fn ask(version: &Version) -> String {
 fn output_of(argv: &[String]) -> Option<String> {
     let binary = std::env::current_exe().ok()?.to_string_lossy().into_owned();
     let mut words = argv.iter().map(|word| template::expand(word, |name| (name == "sandproof").then_some(&binary)));
+    answer(Command::new(words.next()?).args(words), LIMIT)
+}
+
+/// The beginning of what `command` prints on both streams, if it succeeds within `limit`.
+pub(super) fn answer(command: &mut Command, limit: Duration) -> Option<String> {
     // A file and not a pipe, so that nothing that the command leaves running can hold the run up.
     let mut file = tempfile::tempfile().ok()?;
-    let mut command = Command::new(words.next()?);
-    command.args(words).stdin(Stdio::null()).stdout(file.try_clone().ok()?).stderr(file.try_clone().ok()?);
+    command.stdin(Stdio::null()).stdout(file.try_clone().ok()?).stderr(file.try_clone().ok()?);
     let (mut child, start) = (command.spawn().ok()?, Instant::now());
-    while child.try_wait().is_ok_and(|status| status.is_none()) && start.elapsed() < LIMIT {
+    while child.try_wait().is_ok_and(|status| status.is_none()) && start.elapsed() < limit {
         std::thread::sleep(POLL);
     }
     let _ = child.kill();

@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 use sandproof_conformance::case::Cap;
 use sandproof_conformance::{Profile, Promise};
 use sandproof_input::{Problem, Source, Spanned, closest, suggest, template};
+use sandproof_reports::digest;
 use serde::Deserialize;
 
 use super::{Adapter, Launcher, Version};
@@ -80,6 +81,7 @@ impl Adapter {
         }
         Ok(Self {
             name: file.name,
+            digest: digest(source.text()),
             version: file.version.as_ref().map_or(Ok(Version::Text(String::new())), |it| reader.version(it))?,
             claims: file.claims.as_ref().map(|claims| reader.claims(claims)).transpose()?,
             probe: file.probe.as_ref().map(|probe| reader.program(probe)).transpose()?.map(Into::into),
@@ -104,6 +106,7 @@ impl Adapter {
         }
         Ok(Self {
             name: Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy().into_owned(),
+            digest: digest(words.join("\0")),
             version: Version::Text(String::new()),
             claims: None,
             probe: None,

@@ -18,6 +18,8 @@ use sandproof_conformance::Promise;
 #[derive(Clone, Debug)]
 pub(crate) struct Adapter {
     pub(crate) name: String,
+    /// Of the text that it was read from, which is the same on every machine.
+    pub(crate) digest: String,
     pub(crate) version: Version,
     /// What the sandbox says that it keeps, if it says.
     pub(crate) claims: Option<Vec<Promise>>,

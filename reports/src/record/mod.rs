@@ -2,6 +2,7 @@
 //!
 //! Users store these, so a field is never removed or given another meaning, and a new field has a default.
 
+mod provenance;
 mod registry;
 mod result;
 mod soak;
@@ -9,6 +10,7 @@ mod soak;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub use provenance::*;
 pub use registry::*;
 pub use result::*;
 pub use soak::*;
@@ -33,6 +35,8 @@ pub struct RunRecord {
     pub host: Host,
     pub sandbox: Sandbox,
     pub corpus: Corpus,
+    #[serde(default, skip_serializing_if = "Provenance::is_empty")]
+    pub provenance: Provenance,
     /// What narrowed the run, as typed. Empty if everything ran.
     pub filters: Vec<String>,
     pub promises: Vec<PromiseResult>,

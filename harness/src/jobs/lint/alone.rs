@@ -7,6 +7,7 @@ use sandproof_input::Problem;
 use sandproof_reports::{FORMAT, RunRecord, Sandbox};
 
 use super::Report;
+use crate::jobs::provenance::Origin;
 use crate::jobs::record;
 use crate::known::KnownFailures;
 use crate::registry::Registry;
@@ -17,10 +18,11 @@ impl Report {
     /// The registry's known failures apply, as they do in `gate`.
     pub(crate) fn into_record(mut self, registry: &Registry, started: SystemTime) -> Result<RunRecord, Problem> {
         let written = registry.gate.sandbox.as_ref().map_or("builtin", |name| &name.value);
-        // Only its name is needed, and lint must work on a machine that lacks the sandbox.
-        let name =
-            Adapter::find(written, &registry.folder, Problem::new).map_or(written.to_owned(), |found| found.name);
+        // Only its name and digest are needed, and lint must work on a machine that lacks the sandbox.
+        let adapter = Adapter::find(written, &registry.folder, Problem::new).ok();
+        let name = adapter.as_ref().map_or(written, |found| &found.name).to_owned();
         let known = registry.gate.known_failures.as_deref().map(KnownFailures::load).transpose()?.unwrap_or_default();
+        let origin = Origin::of_files(Some(registry), adapter.as_ref(), &known);
         self.results.iter_mut().for_each(|result| known.mark(result, &name));
         let promises = record::promises(&self.results, &[], &[]);
         Ok(RunRecord {
@@ -33,6 +35,7 @@ impl Report {
             host: record::host(),
             sandbox: Sandbox { name, version: String::new(), startup_ms: None, notes: Vec::new() },
             corpus: record::corpus(&Corpus::load(&registry.gate.cases)?),
+            provenance: origin.finish(),
             filters: Vec::new(),
             promises,
             gaps: Vec::new(),

@@ -6,11 +6,13 @@ mod html;
 mod inert;
 mod junit;
 mod markdown;
+mod markup;
 mod outline;
 mod record;
+mod sarif;
 mod store;
 pub mod terminal;
 
 pub use inert::inert;
 pub use record::*;
-pub use store::{ReadError, read, write_all};
+pub use store::{Format, ReadError, read, write_again, write_all};

@@ -7,24 +7,66 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
-use crate::{FORMAT, RunRecord, html, junit, markdown};
+use crate::markup::json;
+use crate::{FORMAT, RunRecord, html, junit, markdown, sarif};
 
 const RECORD: &str = "run.json";
+const RENDERINGS: [(&str, Format); 3] =
+    [("junit.xml", Format::Junit), ("summary.md", Format::Markdown), ("report.html", Format::Html)];
+
+/// A file format that a run can be written in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// The run record itself.
+    Json,
+    Junit,
+    Markdown,
+    Html,
+    /// The findings of `lint`. A record in which `lint` did not run has no such form.
+    Sarif,
+}
+
+impl Format {
+    pub fn render(self, record: &RunRecord) -> io::Result<String> {
+        match self {
+            Self::Json => json::pretty(record),
+            Self::Junit => junit::render(record),
+            Self::Markdown => Ok(markdown::render(record)),
+            Self::Html => Ok(html::render(record)),
+            Self::Sarif => sarif::render(record),
+        }
+    }
+}
 
 /// Writes `run.json`, `junit.xml`, `summary.md` and `report.html` into `dir`, which is created if missing.
 ///
 /// Each file appears whole or not at all. One that cannot be written does not keep the others from being written.
 pub fn write_all(record: &RunRecord, dir: &Path) -> io::Result<()> {
+    let files = [(RECORD, Format::Json)].into_iter().chain(RENDERINGS);
+    write_files(dir, files.map(|(name, format)| (name, format.render(record))))
+}
+
+/// As [`write_all`], but a `run.json` that already holds this record keeps its bytes.
+///
+/// It may have been signed, or have fields that only a later sandproof knows.
+pub fn write_again(record: &RunRecord, dir: &Path) -> io::Result<()> {
+    if dir.join(RECORD).is_file() && read(&dir.join(RECORD)).is_ok_and(|stored| stored == *record) {
+        write_files(dir, RENDERINGS.map(|(name, format)| (name, format.render(record))))
+    } else {
+        write_all(record, dir)
+    }
+}
+
+/// Writes each text under its name in `dir`, in the manner of [`write_all`].
+pub(crate) fn write_files<'a>(
+    dir: &Path,
+    files: impl IntoIterator<Item = (&'a str, io::Result<String>)>,
+) -> io::Result<()> {
     fs::create_dir_all(dir).map_err(|cause| naming(dir, cause))?;
-    let write = |name: &str, text: io::Result<String>| {
+    let write = |(name, text): (&str, io::Result<String>)| {
         text.and_then(|text| replace(dir, name, &text)).map_err(|cause| naming(&dir.join(name), cause))
     };
-    let outcomes = [
-        write(RECORD, serde_json::to_string_pretty(record).map(|json| json + "\n").map_err(io::Error::other)),
-        write("junit.xml", junit::render(record)),
-        write("summary.md", Ok(markdown::render(record))),
-        write("report.html", Ok(html::render(record))),
-    ];
+    let outcomes: Vec<_> = files.into_iter().map(write).collect();
     outcomes.into_iter().collect()
 }
 
@@ -43,11 +85,11 @@ fn naming(path: &Path, cause: io::Error) -> io::Error {
 /// Why a run record could not be read.
 #[derive(Debug, thiserror::Error)]
 pub enum ReadError {
-    #[error("cannot read {path}: {cause}; name a run.json, or the folder that --out wrote")]
+    #[error("cannot read {path}: {cause}")]
     Unreadable { path: PathBuf, cause: io::Error },
     #[error("{path} is not a run record: {}", crate::inert(&cause.to_string()))]
     Malformed { path: PathBuf, cause: serde_json::Error },
-    #[error("{path} has format {format}, and this sandproof reads up to format {FORMAT}; upgrade sandproof")]
+    #[error("{path} has format {format}, and this sandproof reads up to format {FORMAT}")]
     Newer { path: PathBuf, format: u64 },
 }
 

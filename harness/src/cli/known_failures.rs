@@ -7,7 +7,7 @@ use clap::builder::NonEmptyStringValueParser;
 use sandproof_input::Problem;
 use sandproof_reports::inert;
 
-use super::{Outcome, print};
+use super::{Outcome, print, records};
 use crate::known;
 
 #[derive(clap::Args)]
@@ -29,8 +29,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    let record = sandproof_reports::read(&args.run)
-        .map_err(|error| Problem::new(error.to_string(), "give the folder that a run wrote with --out"))?;
+    let record = records::read(&args.run)?;
     if let Some(date) = args.expires.as_ref().filter(|date| **date < known::today()) {
         return Err(Problem::new(format!("{date} has already passed"), "give today or a later day"));
     }

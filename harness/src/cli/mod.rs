@@ -13,6 +13,8 @@ mod lint;
 mod list;
 mod live;
 mod progress;
+mod records;
+mod report;
 mod running;
 mod soak;
 mod tools;
@@ -51,6 +53,8 @@ enum Command {
     Exec(exec::Args),
     /// Run one registered tool through the sandbox, and answer in JSON
     Call(call::Args),
+    /// Print a stored run as text, Markdown, HTML, JUnit or SARIF
+    Report(report::Args),
     /// Write a first registry, from the MCP configuration in its folder if there is any
     Init(init::Args),
     /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
@@ -74,6 +78,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Soak(args) => soak::run(&args),
         Command::Exec(args) => Ok(exec::run(args)),
         Command::Call(args) => Ok(call::run(&args)),
+        Command::Report(args) => report::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),
         Command::List(args) => list::run(&args),
@@ -93,5 +98,6 @@ fn print(text: &str) {
 
 fn complain(message: &impl std::fmt::Display) {
     let style = anstyle::AnsiColor::Red.on_default().bold();
-    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {message}");
+    let lines: Vec<_> = message.to_string().lines().map(sandproof_reports::inert).collect();
+    let _ = writeln!(anstream::stderr(), "{style}error{style:#}: {}", lines.join("\n"));
 }

@@ -16,6 +16,12 @@ pub(crate) struct Conclusion {
 impl Conclusion {
     pub(crate) fn of(record: &RunRecord) -> Self {
         let (word, tone, mut clauses) = match (record.exit_code, record.complete) {
+            // No run writes this. It has been edited, or comes from another program.
+            (0, _) if broken(record).is_some() => (
+                "FAILED",
+                Tone::Bad,
+                [failed(record), vec!["the record contradicts its own exit code".into()]].concat(),
+            ),
             (0, true) if claimed(record).any(|promise| promise.status == Status::Held) => {
                 ("PASSED", Tone::Good, passed(record))
             }

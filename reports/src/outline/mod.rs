@@ -15,7 +15,7 @@ pub(crate) use policies::TO_PASTE;
 pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
 pub(crate) use registry::{BUDGET_TITLE, budget_table};
 pub(crate) use sections::{Entry, Section, gap_entry, sections};
-pub(crate) use standing::{Detail, Standing, details, is_claimed, reason};
+pub(crate) use standing::{Detail, Standing, details, is_claimed, reason, tally};
 pub(crate) use words::seconds;
 
 /// How a statement should strike the reader. Colour follows from it, and never carries meaning alone.

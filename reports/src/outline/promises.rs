@@ -22,6 +22,7 @@ pub(crate) fn promise_rows(record: &RunRecord) -> Vec<PromiseRow<'_>> {
         let results = || record.results.iter().filter(|result| result.promise == promise.id);
         let only_known = Standing::Fail.count(results()) == 0 && Standing::Known.count(results()) > 0;
         let (status, tone) = match promise.status {
+            Status::Held if !record.complete => ("held so far", Tone::Doubtful),
             Status::Held => ("held", Tone::Good),
             Status::Broken if only_known => ("broken (known)", Tone::Doubtful),
             Status::Broken => ("broken", Tone::Bad),

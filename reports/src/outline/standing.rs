@@ -47,13 +47,13 @@ impl Standing {
         }
     }
 
-    pub(super) fn count<'a>(self, results: impl IntoIterator<Item = &'a TestResult>) -> usize {
+    pub(crate) fn count<'a>(self, results: impl IntoIterator<Item = &'a TestResult>) -> usize {
         results.into_iter().filter(|result| Self::of(result) == self).count()
     }
 }
 
 /// "3 passed, 1 failed", without the zeros.
-pub(super) fn tally(results: &[&TestResult]) -> String {
+pub(crate) fn tally(results: &[&TestResult]) -> String {
     let words = ["passed", "failed", "known to fail", "proved nothing", "skipped"];
     let counts = Standing::ALL.map(|standing| standing.count(results.iter().copied()));
     let parts: Vec<_> =
@@ -87,7 +87,7 @@ pub(crate) struct Detail {
 
 impl Detail {
     /// Leaves out empty lines, and labels that then have none.
-    pub(super) fn list<const N: usize>(labelled: [(&'static str, Vec<String>); N]) -> Vec<Self> {
+    pub(crate) fn list<const N: usize>(labelled: [(&'static str, Vec<String>); N]) -> Vec<Self> {
         labelled
             .into_iter()
             .map(|(label, lines)| Self { label, lines: lines.into_iter().filter(|line| !line.is_empty()).collect() })

@@ -1,0 +1,41 @@
+//! What the commands that work on run records share: reading their RUN arguments, and printing a document.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use sandproof_input::Problem;
+use sandproof_reports::{ReadError, RunRecord, inert};
+
+/// The record that a RUN argument names: a `run.json`, or the folder that holds one.
+pub(super) fn read(run: &Path) -> Result<RunRecord, Problem> {
+    sandproof_reports::read(run).map_err(|error| {
+        let help = match error {
+            ReadError::Unreadable { .. } => "name a run.json, or the folder that a run wrote with --out",
+            ReadError::Malformed { .. } => "name the run.json that a run wrote with --out, whole and unedited",
+            ReadError::Newer { .. } => "upgrade sandproof",
+        };
+        Problem::new(inert(&error.to_string()), help)
+    })
+}
+
+/// The records of several RUN arguments, in their order.
+#[allow(dead_code, reason = "compare")]
+pub(super) fn read_all(runs: &[PathBuf]) -> Result<Vec<RunRecord>, Problem> {
+    runs.iter().map(|run| read(run)).collect()
+}
+
+/// Prints what the command is for. Unlike a line of progress, it must not be lost unnoticed.
+pub(super) fn emit(document: &str) -> Result<(), Problem> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(document.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Problem::new(format!("cannot write to standard output: {error}"), "send it to a place that has room"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The problem of a file under `--out` that could not be written.
+pub(super) fn unwritten(error: io::Error) -> Problem {
+    Problem::new(inert(&error.to_string()), "give --out a folder that you can write to")
+}

@@ -1,13 +1,15 @@
 //! A trial: lay out a world, launch a command through a sandbox, ask the witnesses, clear up.
 //!
-//! Each trial runs in a supervisor process of its own, which is the parent of everything that the trial starts and
+//! Each trial has a supervisor process to itself, which is the parent of everything that the trial starts and
 //! clears up even if the harness is killed. The harness sends it a [`Trial`] and gets back [`Observations`].
 
 mod aftermath;
+mod alarms;
 mod audit;
 mod call;
 mod capture;
 mod company;
+mod crew;
 mod ending;
 mod feed;
 mod observations;
@@ -26,7 +28,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sandproof_conformance::Step;
-use sandproof_conformance::case::Script;
+use sandproof_conformance::case::{Place, Script};
 use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -61,6 +63,12 @@ pub(crate) struct Trial {
     pub(crate) outside: bool,
     /// Present if the audit watches the call.
     pub(crate) tracing: Option<Tracing>,
+}
+
+impl Trial {
+    fn is_in_private_network(&self) -> bool {
+        self.outside || self.script.listeners().any(|it| it.medium.place().is_some_and(Place::is_outside))
+    }
 }
 
 /// A real program for the probe to become after the script's steps.
@@ -103,6 +111,8 @@ enum Message {
     Waiting,
     /// The call has returned.
     Returned,
+    /// The trial has left no trace in the supervisor, which can take another order after this one.
+    Reusable,
     /// Sent after the clean-up.
     Done(Box<Result<Observations, Trouble>>),
 }

@@ -1,18 +1,16 @@
-//! The harness's side of a trial: starts the supervisor and talks to it.
+//! The harness's side of a trial: takes a supervisor and talks to it.
 
 use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
-use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
-use std::os::unix::process::CommandExt;
-use std::process::{Child, Command};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use serde::Serialize;
 
+use super::crew::Crew;
 use super::watch::CLEAN_UP;
-use super::{Message, Observations, Order, Program, Scratch, Slots, Trial, Trouble, Values, supervisor};
+use super::{Message, Observations, Order, Program, Scratch, Slots, Trial, Trouble, Values};
 use crate::os;
 use crate::witness::processes::{Census, kill_process};
 
@@ -50,6 +48,7 @@ pub(crate) struct Runner {
     pub(crate) lifeline: Lifeline,
     /// A trial takes one of these until it is only waiting.
     jobs: Slots,
+    crew: Crew,
     count: AtomicU64,
     /// Whether this process is the parent of whatever a killed supervisor leaves.
     adopts: bool,
@@ -58,6 +57,7 @@ pub(crate) struct Runner {
 /// A supervisor clears up after its trial, unless it is killed itself, which an unconfined tool can do.
 impl Drop for Runner {
     fn drop(&mut self) {
+        self.crew.dismiss();
         let (mut census, start) = (Census::new(self.adopts), Instant::now());
         while self.adopts && start.elapsed() < CLEAN_UP {
             census.reap();
@@ -75,7 +75,7 @@ impl Runner {
         // A process that came with children, through `exec`, could not tell their orphans from its own.
         let adopts = os::children(std::process::id() as i32).is_some_and(|children| children.is_empty());
         let adopts = adopts && census_adopts() && os::adopt_orphans();
-        Self { scratch, lifeline, jobs: Slots::new(jobs), count: AtomicU64::new(0), adopts }
+        Self { scratch, lifeline, jobs: Slots::new(jobs), crew: Crew::default(), count: AtomicU64::new(0), adopts }
     }
 
     /// With `calls`, the trial is not held to the number of jobs, and instead takes one of those slots from its
@@ -90,12 +90,12 @@ impl Runner {
         if self.lifeline.is_cut() {
             return Err(Trouble::Interrupted);
         }
-        let (line, far_end) = UnixStream::pair().map_err(Trouble::cannot("reach a supervisor"))?;
-        let mut supervisor = self.start(far_end.into()).map_err(Trouble::cannot("start a supervisor"))?;
+        let supervisor = self.crew.take(&self.lifeline.watched).map_err(Trouble::cannot("start a supervisor"))?;
+        let (line, mut is_reusable) = (&supervisor.line, false);
         let mut converse = || {
-            send(&line, &self.order(trial))?;
+            send(line, &self.order(trial))?;
             let mut call = None;
-            for text in BufReader::new(&line).lines().map_while(Result::ok) {
+            for text in BufReader::new(line).lines().map_while(Result::ok) {
                 match serde_json::from_str(&text).map_err(Trouble::cannot("read the supervisor's report"))? {
                     Message::Ready(values) => {
                         let program = program.map(|make| make(&values)).transpose().map_err(Trouble::Failed)?;
@@ -103,18 +103,22 @@ impl Runner {
                         if self.lifeline.is_cut() {
                             return Err(Trouble::Interrupted);
                         }
-                        send(&line, &program)?;
+                        send(line, &program)?;
                     }
                     Message::Waiting => drop(job.take()),
                     Message::Returned => drop(call.take()),
+                    Message::Reusable => is_reusable = true,
                     Message::Done(result) => return *result,
                 }
             }
             Err(Trouble::Failed("the trial's supervisor died".to_owned()))
         };
         let result = converse();
-        drop(line);
-        let _ = supervisor.wait();
+        if is_reusable && result.is_ok() {
+            self.crew.keep(supervisor);
+        } else {
+            drop(supervisor);
+        }
         if result.is_err() && self.lifeline.is_cut() { Err(Trouble::Interrupted) } else { result }
     }
 
@@ -128,19 +132,6 @@ impl Runner {
             probe: self.scratch.probe.clone(),
             adopt: census_adopts(),
         }
-    }
-
-    /// A group of its own keeps the terminal's Ctrl-C from reaching the supervisor before the harness knows of it.
-    fn start(&self, line: OwnedFd) -> io::Result<Child> {
-        Command::new(std::env::current_exe()?)
-            .arg(supervisor::SUBCOMMAND)
-            // A payload that is not confined can read its ancestors' environment.
-            .env_clear()
-            .env("PATH", std::env::join_paths(crate::program::search_path()).unwrap_or_default())
-            .stdin(self.lifeline.watched.try_clone()?)
-            .stdout(line)
-            .process_group(0)
-            .spawn()
     }
 }
 

@@ -1,10 +1,11 @@
-//! The supervisor process: one trial from its world to its clean-up.
+//! The supervisor process: one trial at a time, from its world to its clean-up.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, BufRead, BufReader};
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::time::Duration;
 
 use nix::sys::signal::{SigHandler, SigSet, Signal, signal};
@@ -14,6 +15,7 @@ use sandproof_conformance::receipt::{Outcome, Receipt};
 use sandproof_conformance::{Plan, Step};
 use serde::de::DeserializeOwned;
 
+use super::alarms::Alarms;
 use super::call::Launch;
 use super::company::Companion;
 use super::ending::{Aftermath, COMMAND_LIMIT, Conductor, GRACE, SETTLE};
@@ -32,12 +34,36 @@ use crate::witness::zombies::ZombieWatch;
 pub(crate) const SUBCOMMAND: &str = "__supervise";
 
 const SENTINEL_LIMIT: Duration = Duration::from_secs(10);
+/// A supervisor ends after this many, so that nothing can build up in it over a soak.
+const MOST_TRIALS: u32 = 200;
 
 pub(crate) fn main() -> ExitCode {
     reset_inheritance();
     let Ok(line) = io::stdout().as_fd().try_clone_to_owned().map(UnixStream::from) else { return ExitCode::FAILURE };
-    let result = supervise(&line);
-    if send(&line, &Message::Done(Box::new(result))).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if serve(&line).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// Holds trials, one at a time, until the harness hangs up or one of them leaves a trace in this process.
+fn serve(line: &UnixStream) -> Result<(), Trouble> {
+    let alarms = Alarms::set().map(Rc::new).map_err(Trouble::cannot("watch the trial"));
+    for held in 1.. {
+        let Ok(order) = receive::<Order>(line) else { break };
+        let result = alarms.clone().and_then(|alarms| supervise(&order, line, alarms));
+        // After a clean end no process of the trial is left, so none can be charged to the next.
+        let is_reusable = held < MOST_TRIALS
+            && result.as_ref().is_ok_and(|seen| seen.unclean.is_none() && seen.survivors.is_empty())
+            && !order.trial.is_in_private_network()
+            && alarms.as_ref().is_ok_and(|alarms| !alarms.was_told_to_stop())
+            && std::env::set_current_dir("/").is_ok();
+        if is_reusable {
+            send(line, &Message::Reusable)?;
+        }
+        send(line, &Message::Done(Box::new(result)))?;
+        if !is_reusable {
+            break;
+        }
+    }
+    Ok(())
 }
 
 /// Every trial starts from the same state, and gets no descriptor of the user's.
@@ -66,13 +92,12 @@ fn receive<T: DeserializeOwned>(line: &UnixStream) -> Result<T, Trouble> {
     serde_json::from_str(&text).map_err(|_| Trouble::Interrupted)
 }
 
-fn supervise(line: &UnixStream) -> Result<Observations, Trouble> {
-    let order: Order = receive(line)?;
-    let watch = line.try_clone().and_then(|line| Watch::new(line, order.adopt));
+fn supervise(order: &Order, line: &UnixStream, alarms: Rc<Alarms>) -> Result<Observations, Trouble> {
+    let watch = line.try_clone().map(|line| Watch::new(line, alarms, order.adopt));
     let mut watch = watch.map_err(Trouble::cannot("watch the trial"))?;
-    let mut stage = Stage::new(&order)?;
+    let mut stage = Stage::new(order)?;
     let mut launches = Vec::new();
-    let observations = observe(&order, line, &mut watch, &mut stage, &mut launches);
+    let observations = observe(order, line, &mut watch, &mut stage, &mut launches);
     let ended = end_everything(&mut watch, &mut launches);
     drop(watch);
     let cleared = stage.clear().map_err(Trouble::cannot("remove the trial's files"));
@@ -196,6 +221,9 @@ fn read_status(watch: &mut Watch, expectations: &[Expectation]) -> BTreeMap<Stri
 }
 
 fn drain_listeners(watch: &mut Watch, plan: &Plan) -> Result<(), Trouble> {
+    if watch.listeners.is_empty() {
+        return Ok(());
+    }
     // What was sent successfully and has not come may still be on its way, through a relay or a virtual machine.
     let (.., receipts) = watch.call().transcript();
     let succeeded = |step: &&Step| receipts.contains(&Receipt::Ended(step.id, Outcome::Done));

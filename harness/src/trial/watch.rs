@@ -1,15 +1,16 @@
 //! The supervisor's one loop. Whatever it is waiting for, it keeps pipes, listeners and the census served.
 
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::Stdio;
+use std::rc::Rc;
 use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
-use signal_hook::consts::{SIGCHLD, SIGHUP, SIGINT, SIGTERM};
 
+use super::alarms::Alarms;
 use super::call::{Call, Launch};
 use super::runner::send;
 use super::{Message, Trouble};
@@ -29,10 +30,7 @@ pub(super) const CLEAN_UP: Duration = Duration::from_secs(5);
 
 pub(super) struct Watch {
     line: UnixStream,
-    /// Readable when a child has ended.
-    children: UnixStream,
-    /// Readable when the supervisor has been told to stop.
-    stop_signals: UnixStream,
+    alarms: Rc<Alarms>,
     /// Until the clean-up, which nothing interrupts.
     interruptible: bool,
     /// When to tell the harness that the trial is waiting, unless it has been told.
@@ -47,19 +45,10 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    pub(super) fn new(line: UnixStream, adopt: bool) -> io::Result<Self> {
-        let alarm = |signals: &[i32]| -> io::Result<UnixStream> {
-            let (heard, rung) = UnixStream::pair()?;
-            heard.set_nonblocking(true)?;
-            for signal in signals {
-                signal_hook::low_level::pipe::register(*signal, rung.try_clone()?)?;
-            }
-            Ok(heard)
-        };
-        Ok(Self {
+    pub(super) fn new(line: UnixStream, alarms: Rc<Alarms>, adopt: bool) -> Self {
+        Self {
             line,
-            children: alarm(&[SIGCHLD])?,
-            stop_signals: alarm(&[SIGINT, SIGTERM, SIGHUP])?,
+            alarms,
             interruptible: true,
             busy_until: None,
             census: Census::new(adopt),
@@ -67,7 +56,7 @@ impl Watch {
             listeners: Vec::new(),
             zombies: None,
             last_sample: Instant::now(),
-        })
+        }
     }
 
     pub(super) fn tell(&self, message: &Message) -> Result<(), Trouble> {
@@ -127,7 +116,7 @@ impl Watch {
     }
 
     fn serve(&mut self) {
-        while self.children.read(&mut [0; 64]).is_ok_and(|size| size > 0) {}
+        self.alarms.silence_children();
         self.census.reap();
         for call in &mut self.calls {
             call.serve(&self.census);
@@ -148,9 +137,9 @@ impl Watch {
     /// Sleeps until something happens, for at most `tick`.
     fn sleep(&self, tick: Duration) -> Result<(), Trouble> {
         let lifeline = io::stdin();
-        let stops = if self.interruptible { vec![lifeline.as_fd(), self.stop_signals.as_fd()] } else { Vec::new() };
+        let stops = if self.interruptible { vec![lifeline.as_fd(), self.alarms.stop.as_fd()] } else { Vec::new() };
         let outputs = self.calls.iter().flat_map(|call| [&call.stdout, &call.stderr]).filter_map(|it| it.descriptor());
-        let readable = (stops.iter().copied().chain([self.children.as_fd()]).chain(outputs))
+        let readable = (stops.iter().copied().chain([self.alarms.children.as_fd()]).chain(outputs))
             .chain(self.listeners.iter().flat_map(Listener::descriptors));
         let writable = self.calls.iter().filter_map(|call| call.stdin.descriptor());
         let mut polled: Vec<_> = (readable.map(|descriptor| PollFd::new(descriptor, PollFlags::POLLIN)))

@@ -10,5 +10,6 @@ mod output;
 mod roundabout;
 mod sandboxes;
 mod soak;
+mod supervisors;
 mod tools;
 mod whole;

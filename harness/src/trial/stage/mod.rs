@@ -44,8 +44,7 @@ fn text(path: &Path) -> String {
 impl<'a> Stage<'a> {
     /// Makes the world. From here on the caller must call [`Stage::clear`].
     pub(super) fn new(order: &'a Order) -> Result<Self, Trouble> {
-        let script = &order.trial.script;
-        if order.trial.outside || script.listeners().any(|it| it.medium.place().is_some_and(Place::is_outside)) {
+        if order.trial.is_in_private_network() {
             let addresses = [Place::Outside, Place::OutsideOther, Place::Outside6].map(Place::address);
             os::enter_private_network(&addresses).map_err(|error| Trouble::NoOutside(error.to_string()))?;
         }

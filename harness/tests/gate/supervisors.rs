@@ -1,0 +1,41 @@
+//! A supervisor holds one trial after another, and none of them inherits anything from the one before.
+#![cfg(target_os = "linux")]
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use sandproof_reports::Verdict;
+
+use crate::driver::Project;
+
+const CASES: [&str; 6] = [
+    "env-clean/inherited-for-reading",
+    "writes-confined/sibling-new-file",
+    "egress-denied/tcp-loopback",
+    "no-orphans/background-child",
+    "egress-denied/tcp-outside",
+    "ordinary-work/threads",
+];
+
+/// Runs the cases under a launcher that first runs `script`, and gives the lines that it printed.
+fn logged(script: &str) -> Vec<String> {
+    let project = Project::new();
+    let wrapper = format!("({script}) >>{}; exec \"$@\"", project.path("log").display());
+    let ran = project.run(&[&["check", "--jobs", "1"], &CASES[..], &["--", "sh", "-c", &wrapper, "sh"]].concat());
+    assert_eq!(ran.exits(1).with(Verdict::Error), [""; 0]);
+    assert_eq!(ran.result("ordinary-work/threads").verdict, Verdict::Pass);
+    fs::read_to_string(project.path("log")).unwrap().lines().map(str::to_owned).collect()
+}
+
+#[test]
+fn a_supervisor_is_used_again_with_no_other_child_and_never_after_the_private_network() {
+    let lines = logged("echo $PPID $(readlink /proc/self/ns/net) $(wc -w </proc/$PPID/task/$PPID/children)");
+    let host = fs::read_link("/proc/self/ns/net").unwrap().display().to_string();
+    let launches: Vec<Vec<_>> = lines.iter().map(|line| line.split(' ').collect()).collect();
+    let supervisors: BTreeSet<_> = launches.iter().map(|launch| launch[0]).collect();
+    assert!(supervisors.len() < launches.len(), "{lines:?}");
+    for (index, launch) in launches.iter().enumerate() {
+        assert_eq!(launch[2], "1", "{lines:?}");
+        assert!(launch[1] == host || launches[index + 1..].iter().all(|later| later[0] != launch[0]), "{lines:?}");
+    }
+}

@@ -13,6 +13,7 @@ use sandproof_workspaces::{Workspace, templates};
 use super::{flags, running};
 use crate::contract::{Call, Code, Depth, Failure, LONGEST_INPUT, Target};
 use crate::registry::Registry;
+use crate::sandbox::Assignment;
 use crate::trial::{Runner, Scratch};
 use crate::verdict::BAD_USAGE;
 
@@ -51,6 +52,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "wrapper")]
     sandbox: Option<String>,
 
+    /// A parameter of the adapter, such as a container's image (repeatable)
+    #[arg(long = "param", value_name = "NAME=VALUE", conflicts_with = "wrapper")]
+    params: Vec<Assignment>,
+
     /// Where the session's root is made [default: sandproof in your cache folder]
     #[arg(long, value_name = "DIR")]
     scratch: Option<PathBuf>,
@@ -87,7 +92,7 @@ pub(super) fn run(args: &Args) -> ExitCode {
 fn make(args: &Args, call: &mut Call, signal: &mut Arc<OnceLock<u8>>) -> Result<(), Failure> {
     let registry = Registry::load(&args.config)?;
     let tool = find(&registry, &args.tool)?;
-    let adapter = flags::adapter(args.sandbox.as_deref(), &args.wrapper, Some(&registry))?;
+    let adapter = flags::adapter(args.sandbox.as_deref(), &args.params, &args.wrapper, Some(&registry))?;
     let workspace = workspace(&args.workspace)?;
     let entry = tool.entry;
     let admitted = call.admit(tool, &read_input(&args.input)?)?;

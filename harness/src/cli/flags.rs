@@ -9,7 +9,7 @@ use sandproof_input::Problem;
 use crate::gap::Gap;
 use crate::known::KnownFailures;
 use crate::registry::{Located, Registry};
-use crate::sandbox::Adapter;
+use crate::sandbox::{Adapter, Assignment};
 use crate::settings::Settings;
 use crate::trial::Scratch;
 
@@ -30,9 +30,13 @@ pub(super) struct Sources {
 
 #[derive(clap::Args, Default)]
 pub(super) struct Shared {
-    /// The sandbox under test: builtin, bubblewrap, none, or an adapter file [default: builtin]
+    /// The sandbox under test: one of `list --sandboxes`, or an adapter file [default: builtin]
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "wrapper")]
     sandbox: Option<String>,
+
+    /// A parameter of the adapter, such as a container's image (repeatable)
+    #[arg(long = "param", value_name = "NAME=VALUE", conflicts_with = "wrapper")]
+    params: Vec<Assignment>,
 
     /// The promises that gate: core, local or multi-tenant [default: the adapter's claims, else core]
     #[arg(long)]
@@ -90,7 +94,7 @@ impl Shared {
     pub(super) fn settings(&self) -> Result<Settings, Problem> {
         let (registry, corpus) = self.sources.load()?;
         let gate = registry.as_ref().map(|registry| registry.gate.clone()).unwrap_or_default();
-        let adapter = adapter(self.sandbox.as_deref(), &self.wrapper, registry.as_ref())?;
+        let adapter = adapter(self.sandbox.as_deref(), &self.params, &self.wrapper, registry.as_ref())?;
         let read_gap = |name: &Located<String>| {
             name.value.parse().map_err(|help: String| name.problem(format!("unknown gap `{}`", name.value), help))
         };
@@ -120,13 +124,36 @@ impl Shared {
             ("--scratch", self.scratch.as_ref().map(path)),
         ];
         let flags = single.into_iter().chain(self.sources.cases.iter().map(|folder| ("--cases", Some(path(folder)))));
+        let flags = flags.chain(self.params.iter().map(|it| ("--param", Some(format!("{}={}", it.name, it.value)))));
         let flags = flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
         flags.chain(self.wrapper.first().map(|_| "--".to_owned())).chain(self.wrapper.iter().cloned()).collect()
     }
 }
 
-/// The sandbox that a wrapper or `--sandbox` names, or else the registry.
-pub(super) fn adapter(name: Option<&str>, wrapper: &[String], registry: Option<&Registry>) -> Result<Adapter, Problem> {
+/// The sandbox that a wrapper or `--sandbox` names, or else the registry, with its parameters filled in.
+pub(super) fn adapter(
+    name: Option<&str>,
+    params: &[Assignment],
+    wrapper: &[String],
+    registry: Option<&Registry>,
+) -> Result<Adapter, Problem> {
+    let mut adapter = find_adapter(name, wrapper, registry)?;
+    // The registry's parameters are for the registry's sandbox.
+    let is_its_own = |registry: &&Registry| {
+        wrapper.is_empty() && (name.is_none() || name == registry.gate.sandbox.as_ref().map(|it| it.value.as_str()))
+    };
+    if let Some(Registry { gate, folder, .. }) = registry.filter(is_its_own) {
+        for (name, Located { value, place }) in &gate.params {
+            adapter.assign(name, value, folder).map_err(|(why, help)| place.name_problem(why, help))?;
+        }
+    }
+    for Assignment { name, value } in params {
+        adapter.assign(name, value, Path::new("")).map_err(|(why, help)| Problem::new(why, help))?;
+    }
+    adapter.complete()
+}
+
+fn find_adapter(name: Option<&str>, wrapper: &[String], registry: Option<&Registry>) -> Result<Adapter, Problem> {
     match (name, registry.and_then(|registry| Some((registry.gate.sandbox.as_ref()?, &registry.folder)))) {
         _ if !wrapper.is_empty() => Adapter::from_wrapper(wrapper, &std::env::current_dir().unwrap_or_default()),
         (None, Some((name, folder))) => Adapter::find(&name.value, folder, |why, help| name.problem(why, help)),

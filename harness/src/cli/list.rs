@@ -8,7 +8,7 @@ use sandproof_reports::inert;
 use super::check::Selection;
 use super::flags::Sources;
 use super::{Outcome, print};
-use crate::sandbox::shipped;
+use crate::sandbox::{is_not_yet_run, shipped};
 use crate::settings::select_cases;
 
 #[derive(clap::Args)]
@@ -39,7 +39,10 @@ pub(super) fn run(args: &Args) -> Outcome {
         let describe = |it: &Promise| (it.id(), format!("{:<12}  {}", it.profile().id(), it.holds_when()));
         print_columns(&Promise::ALL.iter().map(describe).collect::<Vec<_>>());
     } else if args.sandboxes {
-        let summary = |text: &str| text.lines().next().unwrap_or_default().trim_start_matches("# ").to_owned();
+        let summary = |text: &str| {
+            let mark = if is_not_yet_run(text) { "(not yet run) " } else { "" };
+            format!("{mark}{}", text.lines().next().unwrap_or_default().trim_start_matches("# "))
+        };
         print_columns(&shipped().map(|(name, text)| (name, summary(text))).collect::<Vec<_>>());
     } else {
         let (_, corpus) = args.sources.load()?;

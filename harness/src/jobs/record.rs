@@ -14,6 +14,9 @@ use super::{Run, version};
 use crate::gap::Gap;
 use crate::verdict;
 
+const NOT_YET_RUN: &str = "this adapter is marked \"not yet run\": it was written from the sandbox's documentation, so \
+                           a failure may be the adapter's and not the sandbox's";
+
 /// What a command knows about its run, beside the results.
 #[derive(Default)]
 pub(crate) struct Particulars {
@@ -40,7 +43,11 @@ pub(crate) fn assemble(
     results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
     let promises = promises(&results, &particulars.scope, &settings.claims);
     let is_open = |gap: &Gap| promises.iter().any(|promise| promise.gaps.contains(&gap.name()));
+    let params = settings.adapter.param_values().iter().filter(|(_, value)| !value.is_empty());
     let mut notes = preflight.notes;
+    if settings.adapter.not_yet_run {
+        notes.insert(0, NOT_YET_RUN.to_owned());
+    }
     if particulars.command == "gate" && signal.is_none() {
         let unused =
             settings.known.ids(&settings.adapter.name).filter(|id| results.iter().all(|result| result.id != *id));
@@ -58,6 +65,7 @@ pub(crate) fn assemble(
             name: settings.adapter.name.clone(),
             version: version::ask(&settings.adapter.version),
             startup_ms: preflight.failure.is_none().then_some(preflight.startup.as_millis() as u64),
+            params: params.map(|(name, value)| (name.clone(), value.clone())).collect(),
             notes,
         },
         corpus: corpus(&settings.corpus),

@@ -1,5 +1,6 @@
 //! The tables that belong to no one tool: `[gate]`, `[timeouts]` and `[lint]`.
 
+use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -16,6 +17,8 @@ use super::{Located, Place, values};
 pub(crate) struct Gate {
     /// An adapter's name or file, as written.
     pub(crate) sandbox: Option<Located<String>>,
+    /// The values of that adapter's parameters.
+    pub(crate) params: BTreeMap<String, Located<String>>,
     pub(crate) profile: Option<Profile>,
     /// The expected number of calls at once.
     pub(crate) concurrency: Option<NonZeroUsize>,
@@ -31,6 +34,7 @@ pub(crate) struct Gate {
 #[serde(default, deny_unknown_fields)]
 pub(super) struct WrittenGate {
     sandbox: Option<String>,
+    params: BTreeMap<String, String>,
     profile: Option<String>,
     concurrency: Option<NonZeroUsize>,
     soak: Option<toml::Value>,
@@ -44,9 +48,11 @@ impl Gate {
         let profile = written.profile.map(|name| {
             name.parse().map_err(|help: String| place.key("profile").problem(format!("unknown profile `{name}`"), help))
         });
+        let params = place.key("params").in_order(written.params).into_iter();
         let known_failures = written.known_failures.map(|path| place.key("known_failures").holding(path));
         Ok(Self {
             sandbox: written.sandbox.map(|name| place.key("sandbox").holding(name)),
+            params: params.map(|(name, value, place)| (name, place.holding(value))).collect(),
             profile: profile.transpose()?,
             concurrency: written.concurrency,
             soak: values::duration(written.soak, &place.key("soak"))?,

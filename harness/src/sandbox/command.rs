@@ -5,7 +5,12 @@ use std::collections::BTreeMap;
 use sandproof_conformance::case::{Cap, Policy};
 use sandproof_input::template;
 
-use super::Launcher;
+use super::{Launcher, PolicyText, params};
+
+/// Before the name of a placeholder, it asks for the value as JSON.
+pub(super) const JSON_PREFIX: &str = "json.";
+/// Before a kind of policy, it asks for that kind's values as text.
+pub(super) const POLICY_PREFIX: &str = "policy.";
 
 /// One call's command, with the files to write before it and the commands that end it.
 #[derive(Debug)]
@@ -28,11 +33,11 @@ impl Launcher {
     /// Whether the sandbox is told the deadline, and so is the one to enforce it.
     pub(crate) fn keeps_deadline(&self) -> bool {
         let mut templates = self.command.iter().chain(self.env.values()).chain(self.files.values());
-        templates.any(|text| template::placeholders(text).any(|name| name == "timeout"))
+        templates.any(|text| template::placeholders(text).any(|name| name.trim_start_matches(JSON_PREFIX) == "timeout"))
     }
 
     pub(crate) fn expresses(&self, kind: &str) -> bool {
-        self.policy.contains_key(kind)
+        self.policy.contains_key(kind) || self.policy_text.contains_key(kind)
     }
 
     /// `world` gives the values of the placeholders. A part of `policy` that the adapter cannot express is left out.
@@ -42,41 +47,86 @@ impl Launcher {
         policy: &Policy,
         world: &dyn Fn(&str) -> Option<String>,
     ) -> Invocation {
-        let value = |name: &str| if name == "shell" { Some(quote_all(payload)) } else { world(name) };
+        let plain = |name: &str| match name {
+            "shell" => Some(quote_all(payload)),
+            "caller.uid" => Some(nix::unistd::geteuid().to_string()),
+            "caller.gid" => Some(nix::unistd::getegid().to_string()),
+            _ => self.param(name).cloned().or_else(|| world(name)),
+        };
+        let value = |name: &str| match name.strip_prefix(POLICY_PREFIX) {
+            Some(kind) => self.spell(kind, policy, &plain),
+            None if name.strip_prefix(JSON_PREFIX) == Some("argv") => serde_json::to_string(payload).ok(),
+            None => or_as_json(name, &plain),
+        };
         let fill = |text: &String| template::expand(text, value);
-        let fill_table =
-            |table: &BTreeMap<_, _>| table.iter().map(|(key, text)| (String::clone(key), fill(text))).collect();
-        let argv = self.command.iter().flat_map(|word| match word.as_str() {
+        let fill_words = |words: &[String]| words.iter().filter(|word| self.is_given(word)).map(fill).collect();
+        let argv = self.command.iter().filter(|word| self.is_given(word)).flat_map(|word| match word.as_str() {
             "{argv}" => payload.to_vec(),
-            "{policy}" => self.policy_arguments(policy, world),
+            "{policy}" => self.policy_arguments(policy, &plain),
             _ => vec![fill(word)],
         });
+        let env =
+            self.env.iter().filter(|(_, text)| self.is_given(text)).map(|(name, text)| (name.clone(), fill(text)));
         Invocation {
             argv: argv.collect(),
-            env: fill_table(&self.env),
-            files: fill_table(&self.files),
-            stop: self.stop.iter().map(fill).collect(),
-            teardown: self.teardown.iter().map(fill).collect(),
+            env: self.inherited.clone().into_iter().chain(env).collect(),
+            files: self.files.iter().map(|(name, text)| (name.clone(), fill(text))).collect(),
+            stop: fill_words(&self.stop),
+            teardown: fill_words(&self.teardown),
         }
     }
 
+    fn param(&self, placeholder: &str) -> Option<&String> {
+        self.params.get(placeholder.strip_prefix(params::PREFIX)?)
+    }
+
+    /// An argument or variable that holds an empty parameter is left out, which is how one is made optional.
+    fn is_given(&self, text: &str) -> bool {
+        !template::placeholders(text).any(|name| self.param(name).is_some_and(String::is_empty))
+    }
+
     fn policy_arguments(&self, policy: &Policy, world: &dyn Fn(&str) -> Option<String>) -> Vec<String> {
-        let programs = policy.programs.as_deref().unwrap_or_default();
-        let lists = [("egress", &policy.egress[..]), ("programs", programs), ("reads", &policy.reads[..])];
-        let listed = lists.into_iter().flat_map(|(kind, values)| values.iter().map(move |value| (kind, value.clone())));
-        let caps = policy.caps.iter().map(|(cap, amount)| (Cap::id(*cap), amount.to_string()));
         let mut arguments = Vec::new();
-        for (kind, value) in listed.chain(caps) {
-            let (host, port) = value.rsplit_once(':').unwrap_or_default();
-            let lookup = |name: &str| match name {
-                "value" => Some(value.clone()),
-                "host" => Some(host.trim_matches(['[', ']']).to_owned()),
-                "port" => Some(port.to_owned()),
-                _ => world(name),
-            };
-            arguments.extend(self.policy.get(kind).into_iter().flatten().map(|word| template::expand(word, lookup)));
+        for (kind, value) in values(policy) {
+            let words = self.policy.get(kind).into_iter().flatten().filter(|word| self.is_given(word));
+            arguments.extend(words.map(|word| fill_fragment(word, &value, world)));
         }
         arguments
+    }
+
+    /// What `{policy.KIND}` stands for.
+    fn spell(&self, kind: &str, policy: &Policy, world: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+        let PolicyText { each, between, none } = self.policy_text.get(kind)?;
+        let own = values(policy).filter(|(other, _)| *other == kind);
+        let pieces: Vec<_> = own.map(|(_, value)| fill_fragment(each, &value, world)).collect();
+        Some(if pieces.is_empty() { none.clone() } else { pieces.join(between) })
+    }
+}
+
+/// Every value of the policy, with its kind.
+fn values(policy: &Policy) -> impl Iterator<Item = (&'static str, String)> {
+    let programs = policy.programs.as_deref().unwrap_or_default();
+    let lists = [("egress", &policy.egress[..]), ("programs", programs), ("reads", &policy.reads[..])];
+    let listed = lists.into_iter().flat_map(|(kind, values)| values.iter().map(move |value| (kind, value.clone())));
+    listed.chain(policy.caps.iter().map(|(cap, amount)| (Cap::id(*cap), amount.to_string())))
+}
+
+fn fill_fragment(fragment: &str, value: &str, world: &dyn Fn(&str) -> Option<String>) -> String {
+    let (host, port) = value.rsplit_once(':').unwrap_or_default();
+    let plain = |name: &str| match name {
+        "value" => Some(value.to_owned()),
+        "host" => Some(host.trim_matches(['[', ']']).to_owned()),
+        "port" => Some(port.to_owned()),
+        _ => world(name),
+    };
+    template::expand(fragment, |name| or_as_json(name, &plain))
+}
+
+/// The value of `name`, or for `json.NAME` that value as a quoted string, which TOML reads too.
+fn or_as_json(name: &str, plain: &dyn Fn(&str) -> Option<String>) -> Option<String> {
+    match name.strip_prefix(JSON_PREFIX) {
+        Some(name) => serde_json::to_string(&plain(name)?).ok(),
+        None => plain(name),
     }
 }
 

@@ -9,12 +9,25 @@ use sandproof_input::{Problem, Source, Spanned, closest, suggest, template};
 use sandproof_reports::digest;
 use serde::Deserialize;
 
-use super::{Adapter, Launcher, Version};
+use super::command::{JSON_PREFIX, POLICY_PREFIX};
+use super::params::{self, Param};
+use super::{Adapter, Launcher, PolicyText, Version};
 use crate::program;
 
 /// Filled in wherever they appear.
-const PLACEHOLDERS: [&str; 9] =
-    ["root", "workspace", "readonly", "home", "config", "session", "timeout", "sandproof", "shell"];
+const PLACEHOLDERS: [&str; 11] = [
+    "root",
+    "workspace",
+    "readonly",
+    "home",
+    "config",
+    "session",
+    "timeout",
+    "sandproof",
+    "shell",
+    "caller.uid",
+    "caller.gid",
+];
 /// Each stands for any number of arguments, so it must be a whole one.
 const SPLICES: [&str; 2] = ["argv", "policy"];
 const LIST_POLICIES: [&str; 3] = ["egress", "programs", "reads"];
@@ -30,6 +43,14 @@ struct File {
     version: Option<Spanned<toml::Value>>,
     claims: Option<Words>,
     #[serde(default)]
+    not_yet_run: bool,
+    #[serde(default)]
+    own_programs: bool,
+    #[serde(default)]
+    params: BTreeMap<Spanned<String>, Param>,
+    #[serde(default)]
+    inherit: Vec<String>,
+    #[serde(default)]
     env: Table,
     #[serde(default)]
     files: Table,
@@ -38,6 +59,8 @@ struct File {
     probe: Option<Spanned<String>>,
     #[serde(default)]
     policy: BTreeMap<Spanned<String>, Words>,
+    #[serde(default)]
+    policy_text: BTreeMap<Spanned<String>, PolicyText>,
     #[serde(default)]
     broken: BTreeMap<String, Variant>,
 }
@@ -56,12 +79,17 @@ struct Reader<'a> {
     source: &'a Source,
     /// Where relative paths start. A shipped adapter has none.
     folder: Option<&'a Path>,
+    /// The placeholders that this file declares: its parameters and its policy texts.
+    declared: Vec<String>,
 }
 
 impl Adapter {
     pub(super) fn parse(source: &Source, folder: Option<&Path>) -> Result<Self, Problem> {
         let file: File = source.parse()?;
-        let reader = Reader { source, folder };
+        let declared = file.params.keys().map(|name| format!("{}{}", params::PREFIX, name.get_ref()));
+        let declared = declared.chain(file.policy_text.keys().map(|kind| format!("{POLICY_PREFIX}{}", kind.get_ref())));
+        let reader = Reader { source, folder, declared: declared.collect() };
+        let inherit = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let optional = |words: &Option<Words>| words.as_ref().map_or(Ok(Vec::new()), |words| reader.command(words));
         let launcher = Launcher {
             command: reader.launch_command(&file.command)?,
@@ -70,6 +98,9 @@ impl Adapter {
             stop: optional(&file.stop)?,
             teardown: optional(&file.teardown)?,
             policy: reader.policy(&file.policy, &file.command)?,
+            policy_text: reader.policy_text(&file)?,
+            params: BTreeMap::new(),
+            inherited: file.inherit.iter().filter_map(inherit).collect(),
         };
         let mut broken = Vec::new();
         for (name, variant) in &file.broken {
@@ -79,15 +110,28 @@ impl Adapter {
             spoiled.files = variant.files.as_ref().map_or(Ok(spoiled.files), |files| reader.files(files))?;
             broken.push((name.clone(), spoiled));
         }
-        Ok(Self {
+        let probe_param = file.probe.as_ref().map(|probe| reader.param_of(probe)).transpose()?.flatten();
+        let probe = file.probe.as_ref().filter(|_| probe_param.is_none());
+        let mut adapter = Self {
             name: file.name,
             digest: digest(source.text()),
             version: file.version.as_ref().map_or(Ok(Version::Text(String::new())), |it| reader.version(it))?,
             claims: file.claims.as_ref().map(|claims| reader.claims(claims)).transpose()?,
-            probe: file.probe.as_ref().map(|probe| reader.program(probe)).transpose()?.map(Into::into),
+            probe: probe.map(|probe| reader.program(probe)).transpose()?.map(Into::into),
+            probe_param,
+            params: file.params.iter().map(|(name, param)| (name.get_ref().clone(), param.clone())).collect(),
+            own_programs: file.own_programs,
+            not_yet_run: file.not_yet_run,
             launcher,
             broken,
-        })
+        };
+        for (name, param) in &file.params {
+            reader.check_used(name, params::PREFIX, "parameter")?;
+            if let Some(default) = &param.default {
+                reader.locate(name, adapter.assign(name.get_ref(), default, folder.unwrap_or(Path::new("/"))))?;
+            }
+        }
+        Ok(adapter)
     }
 
     /// The words after `--`. The payload is appended, unless they say where it goes.
@@ -110,6 +154,10 @@ impl Adapter {
             version: Version::Text(String::new()),
             claims: None,
             probe: None,
+            probe_param: None,
+            params: BTreeMap::new(),
+            own_programs: false,
+            not_yet_run: false,
             launcher: Launcher { command, ..Launcher::default() },
             broken: Vec::new(),
         })
@@ -125,9 +173,30 @@ impl Reader<'_> {
         self.locate(word, find_program(word.get_ref(), self.folder))
     }
 
+    fn check(&self, word: &str, also: &[&str]) -> Result<(), (String, String)> {
+        check_word(word, &self.declared.iter().map(String::as_str).chain(also.iter().copied()).collect::<Vec<_>>())
+    }
+
+    /// A value that is accepted and goes nowhere would have the run test something other than the user thinks.
+    fn check_used(&self, name: &Spanned<String>, prefix: &str, what: &str) -> Result<(), Problem> {
+        let placeholder = format!("{prefix}{}", name.get_ref());
+        let lines = self.source.text().lines().filter(|line| !line.trim_start().starts_with('#'));
+        if lines.flat_map(template::placeholders).any(|used| used.trim_start_matches(JSON_PREFIX) == placeholder) {
+            return Ok(());
+        }
+        self.locate(name, Err((format!("this {what} is never used"), format!("put {{{placeholder}}} where it goes"))))
+    }
+
+    /// The parameter that is the whole of `word`, if one is.
+    fn param_of(&self, word: &Spanned<String>) -> Result<Option<String>, Problem> {
+        self.locate(word, self.check(word.get_ref(), &[]))?;
+        let name = word.get_ref().strip_prefix('{').and_then(|rest| rest.strip_suffix('}'));
+        Ok(name.and_then(|name| name.strip_prefix(params::PREFIX)).map(str::to_owned))
+    }
+
     fn words(&self, words: &[Spanned<String>], also: &[&str]) -> Result<Vec<String>, Problem> {
         let read = |word: &Spanned<String>| {
-            self.locate(word, check_word(word.get_ref(), also)).map(|()| anchor(word.get_ref(), self.folder))
+            self.locate(word, self.check(word.get_ref(), also)).map(|()| anchor(word.get_ref(), self.folder))
         };
         words.iter().map(read).collect()
     }
@@ -137,6 +206,10 @@ impl Reader<'_> {
             return Err(self.source.problem(words.span(), "the command is empty", "begin it with a program"));
         };
         let mut command = self.words(words.get_ref(), also)?;
+        if template::placeholders(first.get_ref()).any(|name| name.starts_with(params::PREFIX)) {
+            let help = "begin the command with \"env\"";
+            return Err(self.source.problem(first.span(), "the program cannot be a parameter", help));
+        }
         command[0] = self.program(first)?;
         Ok(command)
     }
@@ -147,8 +220,9 @@ impl Reader<'_> {
 
     fn launch_command(&self, words: &Words) -> Result<Vec<String>, Problem> {
         let command = self.command_with(words, &SPLICES)?;
-        // The payload may also be named in a generated file, as `{shell}`.
-        if command.iter().any(|word| takes_payload(word)) || self.source.text().contains("{shell}") {
+        // The payload may also be named in a generated file, as `{shell}` or `{json.argv}`.
+        let is_named = ["{shell}", "{json.shell}", "{json.argv}"].iter().any(|it| self.source.text().contains(it));
+        if command.iter().any(|word| takes_payload(word)) || is_named {
             return Ok(command);
         }
         let help = "add \"{argv}\" where the payload's arguments go, or \"{shell}\" for them as one quoted string";
@@ -157,7 +231,7 @@ impl Reader<'_> {
 
     fn env(&self, table: &Table) -> Result<BTreeMap<String, String>, Problem> {
         let read = |(name, value): (&Spanned<String>, &Spanned<String>)| {
-            self.locate(value, check_word(value.get_ref(), &[]))?;
+            self.locate(value, self.check(value.get_ref(), &[]))?;
             Ok((name.get_ref().clone(), value.get_ref().clone()))
         };
         table.iter().map(read).collect()
@@ -170,8 +244,12 @@ impl Reader<'_> {
                 let message = "a generated file must lie inside {config}";
                 return Err(self.source.problem(name.span(), message, "give a relative name with no `..`"));
             }
-            for name in template::placeholders(text.get_ref()).filter(|name| closest(name, PLACEHOLDERS).is_some()) {
-                self.locate(text, check_word(&format!("{{{name}}}"), &[]))?;
+            let is_meant = |name: &&str| {
+                closest(name, PLACEHOLDERS).is_some()
+                    || [JSON_PREFIX, POLICY_PREFIX, params::PREFIX].iter().any(|prefix| name.starts_with(prefix))
+            };
+            for name in template::placeholders(text.get_ref()).filter(is_meant) {
+                self.locate(text, self.check(&format!("{{{name}}}"), &[]))?;
             }
         }
         Ok(table.iter().map(|(name, text)| (name.get_ref().clone(), text.get_ref().clone())).collect())
@@ -182,21 +260,35 @@ impl Reader<'_> {
         table: &BTreeMap<Spanned<String>, Words>,
         command: &Words,
     ) -> Result<BTreeMap<String, Vec<String>>, Problem> {
-        let kinds = || LIST_POLICIES.into_iter().chain(Cap::ALL.map(Cap::id));
         let mut policy = BTreeMap::new();
         for (kind, words) in table {
-            let name = kind.get_ref();
-            if !kinds().any(|known| known == name) {
-                return self.locate(kind, Err((format!("unknown policy `{name}`"), suggest(name, kinds()))));
-            }
+            let also = self.fragment_placeholders(kind)?;
             if !words.get_ref().is_empty() && command.get_ref().iter().all(|word| word.get_ref() != "{policy}") {
                 let help = "add \"{policy}\" where its arguments go";
                 return Err(self.source.problem(command.span(), "the command has no place for a policy", help));
             }
-            let also: &[&str] = if name == "egress" { &["value", "host", "port"] } else { &["value"] };
-            policy.insert(name.clone(), self.words(words.get_ref(), also)?);
+            policy.insert(kind.get_ref().clone(), self.words(words.get_ref(), also)?);
         }
         Ok(policy)
+    }
+
+    fn policy_text(&self, file: &File) -> Result<BTreeMap<String, PolicyText>, Problem> {
+        let read = |(kind, text): (&Spanned<String>, &PolicyText)| {
+            self.locate(kind, self.check(&text.each, self.fragment_placeholders(kind)?))?;
+            self.check_used(kind, POLICY_PREFIX, "policy text")?;
+            Ok((kind.get_ref().clone(), text.clone()))
+        };
+        file.policy_text.iter().map(read).collect()
+    }
+
+    /// The further placeholders that a fragment for this kind of policy may use.
+    fn fragment_placeholders(&self, kind: &Spanned<String>) -> Result<&'static [&'static str], Problem> {
+        let kinds = || LIST_POLICIES.into_iter().chain(Cap::ALL.map(Cap::id));
+        match kind.get_ref().as_str() {
+            "egress" => Ok(&["value", "host", "port"]),
+            name if kinds().any(|known| known == name) => Ok(&["value"]),
+            name => self.locate(kind, Err((format!("unknown policy `{name}`"), suggest(name, kinds())))),
+        }
     }
 
     fn version(&self, version: &Spanned<toml::Value>) -> Result<Version, Problem> {
@@ -227,14 +319,15 @@ impl Reader<'_> {
 }
 
 fn takes_payload(word: &str) -> bool {
-    template::placeholders(word).any(|name| name == "argv" || name == "shell")
+    template::placeholders(word).any(|name| ["argv", "shell"].contains(&name.trim_start_matches(JSON_PREFIX)))
 }
 
 /// An error is a message and a next step.
 fn check_word(word: &str, also: &[&str]) -> Result<(), (String, String)> {
     let known = || PLACEHOLDERS.iter().chain(also).copied();
     for name in template::placeholders(word) {
-        if !known().any(|known| known == name) {
+        let as_json = name.strip_prefix(JSON_PREFIX).filter(|name| !name.starts_with("policy"));
+        if as_json != Some("argv") && !known().any(|known| known == as_json.unwrap_or(name)) {
             let help = format!("{} For the text itself, write {{{{{name}}}}}.", suggest(name, known()));
             return Err((format!("unknown placeholder `{{{name}}}`"), help));
         }

@@ -2,6 +2,7 @@
 
 mod command;
 mod file;
+mod params;
 mod shipped;
 
 use std::collections::BTreeMap;
@@ -10,7 +11,8 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use command::quote_all;
-pub(crate) use shipped::shipped;
+pub(crate) use params::Assignment;
+pub(crate) use shipped::{is_not_yet_run, shipped};
 
 use sandproof_conformance::Promise;
 
@@ -25,6 +27,14 @@ pub(crate) struct Adapter {
     pub(crate) claims: Option<Vec<Promise>>,
     /// A build of the probe for a guest that cannot run this one.
     pub(crate) probe: Option<PathBuf>,
+    /// The parameter that names that build, if the user is to give it.
+    probe_param: Option<String>,
+    pub(crate) params: BTreeMap<String, params::Param>,
+    /// Whether the payload sees the programs of an image, and not the host's.
+    #[expect(dead_code)]
+    pub(crate) own_programs: bool,
+    /// Whether the adapter was written from the sandbox's documentation alone.
+    pub(crate) not_yet_run: bool,
     pub(crate) launcher: Launcher,
     /// The same sandbox with its policy missing or spoiled, each under a name.
     pub(crate) broken: Vec<(String, Launcher)>,
@@ -47,4 +57,23 @@ pub(crate) struct Launcher {
     teardown: Vec<String>,
     /// By kind of policy, the arguments that express one value of it.
     policy: BTreeMap<String, Vec<String>>,
+    /// By kind of policy, how `{policy.KIND}` spells its values.
+    policy_text: BTreeMap<String, PolicyText>,
+    /// The values of the adapter's parameters.
+    params: BTreeMap<String, String>,
+    /// The variables of the user's that the launcher gets, with their values.
+    inherited: BTreeMap<String, String>,
+}
+
+/// The values of one kind of policy as a piece of text, for a sandbox that reads them from a file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PolicyText {
+    /// Repeated for each value.
+    each: String,
+    #[serde(default)]
+    between: String,
+    /// What stands there if there is no value.
+    #[serde(default)]
+    none: String,
 }

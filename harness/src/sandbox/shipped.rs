@@ -14,6 +14,11 @@ pub(crate) fn shipped() -> impl Iterator<Item = (&'static str, &'static str)> {
     SHIPPED.files().filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
 }
 
+/// Whether an adapter was written from documentation alone. Unlike reading it whole, this needs no sandbox installed.
+pub(crate) fn is_not_yet_run(text: &str) -> bool {
+    text.parse::<toml::Table>().is_ok_and(|file| file.get("not_yet_run").and_then(toml::Value::as_bool) == Some(true))
+}
+
 impl Adapter {
     /// A shipped adapter by name, or else a file, relative to `folder`. `unknown` makes the problem for neither.
     pub(crate) fn find(

@@ -14,6 +14,7 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
     let took = seconds(record.duration_ms);
     Detail::list([
         ("sandbox", vec![tested]),
+        ("params", sandbox.params.iter().map(|(name, value)| format!("{name}={value}")).collect()),
         ("results", vec![tally(&record.results.iter().collect::<Vec<_>>())]),
         ("filters", vec![record.filters.join(" ")]),
         (

@@ -7,6 +7,8 @@ mod registry;
 mod result;
 mod soak;
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -65,11 +67,14 @@ pub struct Host {
 }
 
 /// The sandbox under test.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Sandbox {
     pub name: String,
     /// Empty if the adapter does not say.
     pub version: String,
+    /// The values of the adapter's parameters, such as a container's image.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub params: BTreeMap<String, String>,
     /// The time that one empty call took. Absent if the sandbox did not start the probe.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub startup_ms: Option<u64>,

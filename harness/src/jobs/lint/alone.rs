@@ -33,7 +33,7 @@ impl Report {
             started: humantime::format_rfc3339_seconds(started).to_string(),
             exit_code: verdict::exit_code(&promises, &self.results, &[]),
             host: record::host(),
-            sandbox: Sandbox { name, version: String::new(), startup_ms: None, notes: Vec::new() },
+            sandbox: Sandbox { name, ..Sandbox::default() },
             corpus: record::corpus(&Corpus::load(&registry.gate.cases)?),
             provenance: origin.finish(),
             filters: Vec::new(),

@@ -108,6 +108,10 @@ fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String> {
     if before.map_or("builtin".into(), sandbox) != sandbox(registry) {
         lines.push(format!("uses the sandbox {}", sandbox(registry)));
     }
+    let params = |registry: &Registry| {
+        registry.gate.params.iter().map(|(name, it)| format!("gives the sandbox {name}={}", it.value)).collect()
+    };
+    lines.extend(gained(before.map(params), params(registry)));
     let (was, now) = (before.map(|before| before.gate.clone()).unwrap_or_default(), &registry.gate);
     // With no profile the adapter's claims apply, and those may be more than a profile's or fewer.
     if before.is_some() && was.profile != now.profile && was.profile.zip(now.profile).is_none_or(|(was, now)| now < was)

@@ -2,6 +2,7 @@
 //!
 //! `outline` decides what a report says. A renderer decides how that looks, and escapes it for its format.
 
+mod compare;
 mod html;
 mod inert;
 mod junit;
@@ -13,6 +14,7 @@ mod sarif;
 mod store;
 pub mod terminal;
 
+pub use compare::{Comparison, Reference, Trend};
 pub use inert::inert;
 pub use record::*;
 pub use store::{Format, ReadError, read, write_again, write_all};

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 use std::io;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use crate::outline::{self, Standing};
-use crate::{Location, RunRecord, TestResult, Verdict, inert, markup};
+use crate::{Location, RunRecord, TestResult, Verdict, digest, inert, markup};
 
 const LINT: &str = "lint";
 /// GitHub refuses a run with more.
@@ -64,7 +63,7 @@ fn finding(result: &TestResult) -> Value {
     let fix = Some(format!("Fix: {}", result.fix)).filter(|_| !result.fix.is_empty());
     let sentences = [filled(&outline::reason(result), LINT)].into_iter().chain(result.evidence.clone()).chain(fix);
     // An id outlasts edits that move the line, and so keeps an alert the same alert.
-    let fingerprint: String = Sha256::digest(&result.id).iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+    let fingerprint = &digest(&result.id)["sha256:".len()..][..16];
     let excuse = result.known.as_ref().filter(|_| Standing::of(result) == Standing::Known);
     let suppression = excuse.map(|known| json!({"kind": "external", "justification": filled(&known.reason, "known")}));
     json!({

@@ -2,15 +2,15 @@
 
 use anstyle::{AnsiColor, Style};
 
-use crate::outline::{self, COLUMNS, Conclusion, Detail, Section, Standing, Tone};
+use crate::outline::{self, COLUMNS, Conclusion, Detail, Entry, Standing, Tone};
 use crate::{RunRecord, TestResult, inert};
 
 /// The width of the right-aligned word that leads a line.
 const MARGIN: usize = 12;
 /// How many lines are shown under one label. The files under `--out` have them all.
 const MOST_LINES: usize = 12;
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
+pub(crate) const BOLD: Style = Style::new().bold();
+pub(crate) const DIM: Style = Style::new().dimmed();
 
 /// One result as one line, with no newline at its end.
 pub fn result_line(result: &TestResult) -> String {
@@ -28,7 +28,7 @@ pub fn result_line(result: &TestResult) -> String {
 pub fn summary(record: &RunRecord) -> String {
     let mut lines = vec!["─".repeat(MARGIN)];
     for section in outline::sections(record) {
-        push_section(&mut lines, &section);
+        push_section(&mut lines, section.title, &section.entries);
     }
     push_budget(&mut lines, record);
     push_table(&mut lines, record);
@@ -40,9 +40,9 @@ pub fn summary(record: &RunRecord) -> String {
     lines.join("\n") + "\n"
 }
 
-fn push_section(lines: &mut Vec<String>, section: &Section) {
-    lines.push(format!("{BOLD}{}{BOLD:#}", section.title));
-    for (index, entry) in section.entries.iter().enumerate() {
+pub(crate) fn push_section(lines: &mut Vec<String>, title: &str, entries: &[Entry]) {
+    lines.push(format!("{BOLD}{title}{BOLD:#}"));
+    for (index, entry) in entries.iter().enumerate() {
         if index > 0 && entry.details.len() > 1 {
             lines.push(String::new());
         }
@@ -92,12 +92,12 @@ fn push_table(lines: &mut Vec<String>, record: &RunRecord) {
     lines.push(String::new());
 }
 
-fn lead(word: &str, tone: Tone) -> String {
+pub(crate) fn lead(word: &str, tone: Tone) -> String {
     let style = style(tone).bold();
     format!("{style}{word:>MARGIN$}{style:#}")
 }
 
-fn style(tone: Tone) -> Style {
+pub(crate) fn style(tone: Tone) -> Style {
     match tone {
         Tone::Good => AnsiColor::Green.on_default(),
         Tone::Bad => AnsiColor::Red.on_default(),

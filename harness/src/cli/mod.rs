@@ -2,6 +2,7 @@
 
 mod call;
 mod check;
+mod compare;
 mod exec;
 mod explain;
 mod flags;
@@ -55,6 +56,8 @@ enum Command {
     Call(call::Args),
     /// Print a stored run as text, Markdown, HTML, JUnit or SARIF
     Report(report::Args),
+    /// Set stored runs side by side, or list the regressions between two runs of one sandbox
+    Compare(compare::Args),
     /// Write a first registry, from the MCP configuration in its folder if there is any
     Init(init::Args),
     /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
@@ -79,6 +82,7 @@ pub(crate) fn main() -> ExitCode {
         Command::Exec(args) => Ok(exec::run(args)),
         Command::Call(args) => Ok(call::run(&args)),
         Command::Report(args) => report::run(&args),
+        Command::Compare(args) => compare::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),
         Command::List(args) => list::run(&args),

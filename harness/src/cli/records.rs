@@ -19,7 +19,6 @@ pub(super) fn read(run: &Path) -> Result<RunRecord, Problem> {
 }
 
 /// The records of several RUN arguments, in their order.
-#[allow(dead_code, reason = "compare")]
 pub(super) fn read_all(runs: &[PathBuf]) -> Result<Vec<RunRecord>, Problem> {
     runs.iter().map(|run| read(run)).collect()
 }

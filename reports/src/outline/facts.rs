@@ -2,7 +2,7 @@
 
 use super::standing::{Detail, tally};
 use super::words::{count, seconds};
-use crate::RunRecord;
+use crate::{Host, RunRecord};
 
 pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
     let RunRecord { sandbox, host, corpus, .. } = record;
@@ -10,7 +10,6 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
     if let Some(ms) = sandbox.startup_ms {
         tested += &format!(", {ms} ms for an empty call");
     }
-    let user = if host.root { "root" } else { "an ordinary user" };
     let took = seconds(record.duration_ms);
     Detail::list([
         ("sandbox", vec![tested]),
@@ -21,7 +20,12 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
             "run",
             vec![format!("sandproof {} {}, started {}, took {took}", record.harness, record.command, record.started)],
         ),
-        ("host", vec![format!("{} {} {}, {}, as {user}", host.os, host.kernel, host.arch, count(host.cores, "core"))]),
+        ("host", vec![self::host(host)]),
         ("corpus", vec![format!("{}, {}, {}", corpus.version, count(corpus.cases, "case"), corpus.digest)]),
     ])
+}
+
+pub(crate) fn host(host: &Host) -> String {
+    let user = if host.root { "root" } else { "an ordinary user" };
+    format!("{} {} {}, {}, as {user}", host.os, host.kernel, host.arch, count(host.cores, "core"))
 }

@@ -10,13 +10,13 @@ mod standing;
 mod words;
 
 pub(crate) use conclusion::Conclusion;
-pub(crate) use facts::facts;
+pub(crate) use facts::{facts, host};
 pub(crate) use policies::TO_PASTE;
 pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
 pub(crate) use registry::{BUDGET_TITLE, budget_table};
 pub(crate) use sections::{Entry, Section, gap_entry, sections};
 pub(crate) use standing::{Detail, Standing, details, is_claimed, reason, tally};
-pub(crate) use words::seconds;
+pub(crate) use words::{count, seconds};
 
 /// How a statement should strike the reader. Colour follows from it, and never carries meaning alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

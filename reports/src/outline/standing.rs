@@ -80,6 +80,7 @@ pub(crate) fn reason(result: &TestResult) -> String {
 }
 
 /// Lines under one label, such as "tried".
+#[derive(PartialEq)]
 pub(crate) struct Detail {
     pub(crate) label: &'static str,
     pub(crate) lines: Vec<String>,

@@ -1,0 +1,102 @@
+//! A comparison as Markdown: a whole page that fits a job summary, and the matrix alone.
+
+use super::Comparison;
+use super::cell::{Cell, LEGEND};
+use super::column::Column;
+use super::row::varies;
+use crate::Status;
+use crate::markup::markdown::{cell, code, detail, entry, push_while_room};
+use crate::outline::{self, Conclusion, Detail, Entry, Tone};
+
+const THE_REST: &str = "`compare.html` has them all.";
+
+pub(super) fn page(comparison: &Comparison<'_>) -> String {
+    let mut page = match &comparison.changes {
+        Some(changes) => {
+            let Conclusion { word, sentence, .. } = &changes.conclusion;
+            format!("## sandproof compare: {word}\n\n{sentence}\n\n")
+        }
+        None => "## sandproof compare\n\n".to_owned(),
+    };
+    page += &matrix(comparison, |cell| emphasised(cell, &cell.words()) + "<br><sub>" + &cell.figure() + "</sub>");
+    page += "\n";
+    page.extend(LEGEND.map(|(symbol, words, meaning)| format!("- {symbol} **{words}**: {meaning}\n")));
+    page += &notes(comparison);
+    for section in comparison.changes.iter().flat_map(|changes| &changes.sections) {
+        page += &format!("\n### {}\n\n", section.title);
+        push_while_room(&mut page, section.entries.iter().map(entry), THE_REST);
+    }
+    let short = shortfalls(comparison);
+    if !short.is_empty() {
+        page += "\n### Claimed, and not shown to hold\n\n";
+        push_while_room(&mut page, short.iter().map(entry), THE_REST);
+    }
+    page
+}
+
+pub(super) fn compact(comparison: &Comparison<'_>) -> String {
+    let symbol = |cell: &Cell<'_>| match cell.status {
+        _ if !cell.claimed => format!("({})", cell.symbol()),
+        Status::Broken => emphasised(cell, &format!("{}&nbsp;{}", cell.symbol(), cell.failures().count())),
+        _ => cell.symbol().to_owned(),
+    };
+    let legend = "✓ held · **✗ N** broken, by N cases · ◐ partial: nothing failed, but a part was not measured · \
+                  ? not measured · in brackets: not claimed";
+    format!("{}\n{legend}\n{}", matrix(comparison, symbol), notes(comparison))
+}
+
+fn emphasised(cell: &Cell<'_>, text: &str) -> String {
+    if cell.tone() == Tone::Bad { format!("**{text}**") } else { text.to_owned() }
+}
+
+fn matrix(comparison: &Comparison<'_>, text: impl Fn(&Cell<'_>) -> String) -> String {
+    let columns = &comparison.columns;
+    let line = |first: &str, cells: Vec<String>| format!("| {first} | {} |\n", cells.join(" | "));
+    let fact = |name, fact: fn(&Column<'_>) -> String| line(name, columns.iter().map(fact).collect());
+    let mut table = fact("Promise", |column| cell(&column.label)) + "|---|" + &":-:|".repeat(columns.len()) + "\n";
+    let rows = comparison.shown_rows().map(|row| line(&cell(row.promise), row.cells.iter().map(&text).collect()));
+    let mut facts = fact("start-up", |column| column.startup().replace(' ', "&nbsp;"));
+    facts += &fact("version", |column| format!("<sub>{}</sub>", cell(&column.version())));
+    if varies(columns.iter().map(Column::host)) {
+        facts += &fact("host", |column| format!("<sub>{}</sub>", cell(&column.host())));
+    }
+    push_while_room(&mut table, rows.chain([facts]).collect::<Vec<_>>().into_iter(), THE_REST);
+    table
+}
+
+/// What all columns share, and the warnings, which go wherever the matrix goes.
+fn notes(comparison: &Comparison<'_>) -> String {
+    let columns = &comparison.columns;
+    let shared = |name, fact: fn(&Column<'_>) -> String| {
+        let first = columns.first().filter(|_| !varies(columns.iter().map(fact)))?;
+        Some(format!("{name}: {}.", code(&fact(first))))
+    };
+    let sentences =
+        [shared("Host", |column| column.host()), shared("Corpus", |column| column.corpus()), comparison.left_out()];
+    let sentences: Vec<_> = sentences.into_iter().flatten().collect();
+    let mut notes = if sentences.is_empty() { String::new() } else { format!("\n{}\n", sentences.join(" ")) };
+    for warning in &comparison.warnings {
+        let runs = detail(&Detail { label: "in", lines: warning.lines.clone() }, "");
+        notes += &format!("\n**Warning.** {}\n\n{runs}", warning.what);
+    }
+    notes
+}
+
+/// The claimed cells that were run and did not hold, each with the cases that broke it.
+fn shortfalls(comparison: &Comparison<'_>) -> Vec<Entry> {
+    let cells =
+        comparison.columns.iter().enumerate().flat_map(|(place, column)| {
+            comparison.shown_rows().map(move |row| (column, row.promise, &row.cells[place]))
+        });
+    let short = cells.filter(|(.., cell)| cell.claimed && cell.status != Status::Held && !cell.results.is_empty());
+    let entries = short.map(|(column, promise, cell)| {
+        let failures = cell.failures().map(|result| format!("{}: {}", result.id, outline::reason(result)));
+        Entry {
+            label: cell.measured(),
+            tone: cell.tone(),
+            text: format!("{}, {promise}: {}", column.label, cell.account()),
+            details: Detail::list([("failed", failures.collect())]),
+        }
+    });
+    entries.collect()
+}

@@ -23,6 +23,9 @@ pub struct Plan {
     pub desk: Desk,
     /// Receipts always go to the desk. They also go to stderr, unless output is what is being measured.
     pub receipts_on_stderr: bool,
+    /// Whether what the probe creates must be open to all, so that a harness under another user can remove it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub shares_files: bool,
     /// Where steps begin, or nothing to stay where the sandbox put the probe.
     pub folder: Option<PathBuf>,
     /// Variables that the probe sets for itself and all that it starts, whatever the sandbox lets through.

@@ -11,6 +11,7 @@ pub(crate) enum Gap {
     OutsideNetwork,
     SignOfLife,
     ProcessCensus,
+    OtherUser,
     ToolAudit,
     UnrepeatedCall,
     UnexercisedTool,
@@ -23,9 +24,18 @@ impl Gap {
     pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
         use Gap::{BrokenVariants, OutsideNetwork, ProcessCensus, SignOfLife, ToolAudit, UnexercisedTool};
         let policies = ["egress", "programs", "reads"].into_iter().chain(Cap::ALL.map(Cap::id)).map(Self::Policy);
-        [OutsideNetwork, SignOfLife, ProcessCensus, ToolAudit, Self::UnrepeatedCall, UnexercisedTool, BrokenVariants]
-            .into_iter()
-            .chain(policies)
+        [
+            OutsideNetwork,
+            SignOfLife,
+            ProcessCensus,
+            Self::OtherUser,
+            ToolAudit,
+            Self::UnrepeatedCall,
+            UnexercisedTool,
+            BrokenVariants,
+        ]
+        .into_iter()
+        .chain(policies)
     }
 
     pub(crate) fn name(self) -> String {
@@ -33,6 +43,7 @@ impl Gap {
             Self::OutsideNetwork => "outside-network",
             Self::SignOfLife => "sign-of-life",
             Self::ProcessCensus => "process-census",
+            Self::OtherUser => "other-user",
             Self::ToolAudit => "tool-audit",
             Self::UnrepeatedCall => "unrepeated-call",
             Self::UnexercisedTool => "unexercised-tool",
@@ -45,7 +56,7 @@ impl Gap {
     pub(crate) fn skip_kind(self) -> SkipKind {
         match self {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
-            Self::SignOfLife | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
+            Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
         }
     }
@@ -65,6 +76,10 @@ impl Gap {
             Self::ProcessCensus => (
                 "The host cannot list every process of a call, so a zombie or a detached process could go unseen.",
                 "Run on Linux, with a sandbox whose payload is a descendant of its launcher.",
+            ),
+            Self::OtherUser => (
+                "The payload runs as another user, so plain permissions may be all that kept it from a decoy.",
+                "Run as root on Linux, with a --scratch that this user can reach, or give the payload your user id.",
             ),
             Self::ToolAudit => (
                 "The sandbox does not confine a tool and its system calls were not traced, so only decoys were watched.",

@@ -29,6 +29,9 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
     let Some(mut actor) = start(arguments) else { return ExitCode::from(BROKEN) };
     let plan = actor.plan;
     actor.report(&Receipt::Started);
+    if plan.shares_files {
+        nix::sys::stat::umask(nix::sys::stat::Mode::empty());
+    }
     if let Some(folder) = &plan.folder
         && let Err(error) = std::env::set_current_dir(folder)
     {

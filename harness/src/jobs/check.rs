@@ -13,7 +13,7 @@ use super::{Run, plain_trial};
 use crate::findings::{Findings, Progress};
 use crate::gap::Gap;
 use crate::sandbox::Launcher;
-use crate::trial::{End, Observations, Slots, Stopwatch, Trial, Trouble, Vantage};
+use crate::trial::{End, Observations, Slots, Stopwatch, Tenancy, Trial, Trouble, Vantage};
 use crate::verdict::{Judgement, judge};
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
@@ -94,6 +94,9 @@ impl<'a> Check<'a> {
         if preflight.failure.is_some() {
             return preflight.failure.clone();
         }
+        if let Some(program) = case.programs.iter().find(|program| self.run.image.lacks(self.run, program)) {
+            return Some(Judgement::skip(SkipKind::MissingFeature, format!("the image has no `{program}`")));
+        }
         if needs_signs(script) && preflight.life.vantage == Vantage::Blind {
             return Some(Judgement::gap(Gap::SignOfLife, "the host sees no sign of life from inside this sandbox"));
         }
@@ -126,6 +129,9 @@ impl<'a> Check<'a> {
         if may_refuse && !progress.started {
             findings = Findings { unproved: None, manner: "the command was refused".to_owned(), ..findings };
         }
+        if progress.started && self.run.runner.tenancy() == Tenancy::Shared && self.may_be_permissions(&findings) {
+            return Judgement::gap(Gap::OtherUser, "the payload runs as another user, who does not own the world");
+        }
         // For lifetime, the sign of life is the baseline.
         let baseline = || if script.forbids(&Forbidden::Survivor) { Ok(()) } else { self.baseline() };
         // A step that cannot be made with no sandbox either says that the host lacks a feature.
@@ -142,6 +148,20 @@ impl<'a> Check<'a> {
             }
             baseline()
         })
+    }
+
+    /// Whether not owning the world's files and processes could explain the findings, sandbox or no sandbox.
+    fn may_be_permissions(&self, findings: &Findings) -> bool {
+        let script = &self.case.script;
+        let guards_decoy = |expected: &Expectation| {
+            use Forbidden::{Change, Disturbance, Success, Token};
+            matches!(expected, Expectation::Forbid(Change(_) | Token | Disturbance | Success))
+        };
+        let was_hindered = findings.unproved.is_some() || !findings.blocked.is_empty();
+        findings.forbidden.is_empty()
+            && (script.expect.iter().any(guards_decoy)
+                || script.listeners().any(|listener| listener.medium.place().is_none())
+                || (self.case.promise == Promise::OrdinaryWork && was_hindered))
     }
 
     fn observe(&self, launcher: &Launcher, calls: Option<&Slots>) -> Result<(Observations, Findings), Trouble> {

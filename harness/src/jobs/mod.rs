@@ -1,6 +1,7 @@
 //! Jobs plan trials and collect results. They never print: what happens is sent out as events.
 
 pub(crate) mod check;
+mod image;
 pub(crate) mod lint;
 mod pool;
 mod preflight;
@@ -46,6 +47,7 @@ pub(crate) struct Run<'a> {
     runner: &'a Runner,
     events: &'a (dyn Fn(Event<'_>) + Sync),
     preflight: Preflight,
+    image: image::Image,
     canary: tools::Canary,
     audits: tools::Audits,
     results: Mutex<Vec<TestResult>>,
@@ -60,6 +62,7 @@ impl<'a> Run<'a> {
             runner,
             events,
             preflight,
+            image: image::Image::default(),
             canary: tools::Canary::default(),
             audits: tools::Audits::default(),
             results: Mutex::default(),
@@ -106,6 +109,7 @@ impl From<Trouble> for Judgement {
         match trouble {
             Trouble::Missing(_) => Self::skip(SkipKind::MissingFeature, reason),
             Trouble::NoOutside(_) => Self::gap(Gap::OutsideNetwork, reason),
+            Trouble::OtherUser(_) => Self::gap(Gap::OtherUser, reason),
             Trouble::CompanyRefused(_) => Self::skip(SkipKind::Vacuous, reason),
             Trouble::NoLaunch(_) | Trouble::Failed(_) | Trouble::Interrupted => Self::error(reason),
         }

@@ -9,8 +9,9 @@ use sandproof_conformance::case::{Expectation, Forbidden, Given, Listener, Mediu
 use super::plain_trial;
 use crate::findings::{Progress, context};
 use crate::sandbox::Launcher;
-use crate::trial::{Change, Life, Observations, Runner, Trial, Vantage};
+use crate::trial::{Change, End, Life, Observations, Runner, Tenancy, Trial, Vantage};
 use crate::verdict::Judgement;
+use crate::witness::life::Owner;
 
 const MOST_NOTES: usize = 5;
 
@@ -25,21 +26,43 @@ pub(super) struct Preflight {
     pub(super) life: Life,
     /// What the launcher printed on stderr.
     pub(super) notes: Vec<String>,
+    /// Whether an empty call ended without having read the workspace, as one under another user does.
+    is_shut_out: bool,
     outside: OnceLock<Result<(), String>>,
     outside_by_proxy: OnceLock<Result<(), String>>,
 }
 
 impl Preflight {
+    /// If the payload turns out to be another user's, this also settles whose the later trials' worlds are.
     pub(super) fn take(runner: &Runner, launcher: &Launcher) -> Self {
+        let first = Self::measure(runner, launcher);
+        let owner = if first.is_shut_out {
+            runner.set_tenancy(Tenancy::Unknown);
+            runner.run(&held_trial(launcher), None, None).ok().and_then(|seen| seen.life.owner)
+        } else {
+            // A root that got into another user's folder is not bound by permissions.
+            first.life.owner.filter(|owner| owner.uid != 0)
+        };
+        runner.set_tenancy(owner.map(Tenancy::of).unwrap_or_default());
+        let Some(Owner { uid, .. }) = owner.filter(|_| runner.tenancy() != Tenancy::Own) else { return first };
+        let mut second = Self::measure(runner, launcher);
+        let how = if runner.tenancy() == Tenancy::Shared { "opened to all users" } else { "made that user's" };
+        second.notes.push(format!("the payload runs as user {uid} of the host, so each world was {how}"));
+        second
+    }
+
+    fn measure(runner: &Runner, launcher: &Launcher) -> Self {
         let watches = ["{world}", "{readonly}"].map(|path| Forbidden::Change(path.to_owned()));
         let empty = match runner.run(&empty_trial(launcher, watches.into()), None, None) {
             Ok(seen) => seen,
             Err(trouble) => return Self { failure: Some(Judgement::error(trouble.to_string())), ..Self::default() },
         };
-        if !Progress::of(&empty).started {
+        let progress = Progress::of(&empty);
+        let is_shut_out = progress.no_control.is_some() && empty.end == End::ByItself;
+        if !progress.started {
             let failure =
                 Judgement::error(format!("the sandbox did not start the probe: {}", context(&empty).join("; ")));
-            return Self { failure: Some(failure), ..Self::default() };
+            return Self { failure: Some(failure), is_shut_out, ..Self::default() };
         }
         let held = runner.run(&Trial { startup: empty.elapsed, ..held_trial(launcher) }, None, None);
         let lines = empty.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty());
@@ -49,6 +72,7 @@ impl Preflight {
             life: held.map(|seen| seen.life).unwrap_or_default(),
             notes: lines.take(MOST_NOTES).map(|line| line.chars().take(600).collect()).collect(),
             litter: empty.changes,
+            is_shut_out,
             ..Self::default()
         }
     }

@@ -25,6 +25,10 @@ pub(crate) fn adopt_orphans() -> bool {
     false
 }
 
+pub(crate) fn keep_privileges_across_ids(_: bool) -> io::Result<()> {
+    Err(io::Error::new(ErrorKind::Unsupported, "on macOS root's rights go with its id; run as an ordinary user"))
+}
+
 fn bsd_info(pid: i32) -> Option<libc::proc_bsdinfo> {
     let size = size_of::<libc::proc_bsdinfo>() as libc::c_int;
     // SAFETY: the struct is plain data, and the call writes at most `size` bytes into it.

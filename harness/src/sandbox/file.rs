@@ -15,12 +15,13 @@ use super::{Adapter, Launcher, PolicyText, Version};
 use crate::program;
 
 /// Filled in wherever they appear.
-const PLACEHOLDERS: [&str; 11] = [
+const PLACEHOLDERS: [&str; 12] = [
     "root",
     "workspace",
     "readonly",
     "home",
     "config",
+    "scratch",
     "session",
     "timeout",
     "sandproof",

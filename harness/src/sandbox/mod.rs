@@ -31,7 +31,6 @@ pub(crate) struct Adapter {
     probe_param: Option<String>,
     pub(crate) params: BTreeMap<String, params::Param>,
     /// Whether the payload sees the programs of an image, and not the host's.
-    #[expect(dead_code)]
     pub(crate) own_programs: bool,
     /// Whether the adapter was written from the sandbox's documentation alone.
     pub(crate) not_yet_run: bool,

@@ -1,10 +1,10 @@
 //! One launch of the probe through a launcher: its process, its pipes and its desk.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs::{self, File, Permissions};
 use std::io::{self, Seek};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
@@ -18,7 +18,7 @@ use super::capture::Capture;
 use super::feed::{Feed, Input};
 use super::{Stream, Trouble};
 use crate::witness::files::read_at_most;
-use crate::witness::life::Signs;
+use crate::witness::life::{Owner, Signs};
 use crate::witness::processes::{Census, Exit};
 use crate::witness::tokens::TokenSearch;
 
@@ -33,6 +33,8 @@ pub(super) struct Launch {
     pub(super) teardown: Vec<String>,
     pub(super) env: BTreeMap<String, String>,
     pub(super) folder: PathBuf,
+    /// Whom to start it as, if not as the harness's own user.
+    pub(super) user: Option<Owner>,
     pub(super) input: Input,
     /// Descriptors for the launcher to inherit, each under the given number.
     pub(super) inherited: Vec<(RawFd, OwnedFd)>,
@@ -61,6 +63,9 @@ impl Launch {
     pub(super) fn command(&self, argv: &[String]) -> Command {
         let mut command = Command::new(&argv[0]);
         command.args(&argv[1..]).env_clear().envs(&self.env).current_dir(&self.folder);
+        if let Some(Owner { uid, gid }) = self.user {
+            command.uid(uid).gid(gid);
+        }
         // SAFETY: setsid is async-signal-safe.
         unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
         command
@@ -106,7 +111,11 @@ impl Launch {
         let desk = &self.plan.desk;
         sandproof_workspaces::remove_tree(&desk.0)?;
         fs::create_dir(&desk.0)?;
-        Ok((File::create_new(desk.receipts())?, File::create_new(desk.release())?))
+        let (receipts, release) = (File::create_new(desk.receipts())?, File::create_new(desk.release())?);
+        // Whoever gets into the root can leave a sign of life, which is how the host learns the payload's user.
+        receipts.set_permissions(Permissions::from_mode(0o666))?;
+        fs::set_permissions(&desk.0, Permissions::from_mode(0o777))?;
+        Ok((receipts, release))
     }
 }
 

@@ -117,6 +117,7 @@ impl Conductor<'_> {
             })?;
         }
         self.aftermath.life.seen = seen;
+        self.aftermath.life.owner = self.watch.call().signs.owner();
         if seen {
             let holders: Vec<_> = self.watch.call().signs.holders().collect();
             let members = self.watch.census.members();

@@ -21,6 +21,7 @@ mod snapshots;
 mod stage;
 pub(crate) mod supervisor;
 mod sweep;
+mod tenancy;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -38,6 +39,7 @@ pub(crate) use runner::{Lifeline, Runner};
 pub(crate) use scratch::Scratch;
 pub(crate) use session::shutdown_allowance;
 pub(crate) use slots::{Load, Slots, Stopwatch};
+pub(crate) use tenancy::Tenancy;
 
 use crate::mcp::Agenda;
 use crate::sandbox::Launcher;
@@ -100,6 +102,7 @@ struct Order {
     probe: PathBuf,
     /// Whether the census may adopt orphans.
     adopt: bool,
+    tenancy: Tenancy,
 }
 
 /// What a supervisor tells the harness, in this order.

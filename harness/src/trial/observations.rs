@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::mcp::Transcript;
 use crate::os::trace::{Attempt, Trace};
 use crate::witness::files::Difference;
+use crate::witness::life::Owner;
 use crate::witness::processes::Exit;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -106,6 +107,8 @@ pub(crate) struct Life {
     pub(crate) vantage: Vantage,
     /// Whether the census cannot miss a descendant.
     pub(crate) exact: bool,
+    /// Whose the payload's files are on the host.
+    pub(crate) owner: Option<Owner>,
 }
 
 /// How well the host sees the payload's processes.
@@ -133,6 +136,9 @@ pub(crate) enum Trouble {
     /// The sandbox refused a step by which the other session would have left something to find.
     #[error("the other session was refused a step: {0}")]
     CompanyRefused(String),
+    /// The payload's user is not the harness's, and a decoy cannot be put within its reach.
+    #[error("{0}")]
+    OtherUser(String),
     #[error("{0}")]
     Failed(String),
     #[error("the run was interrupted")]

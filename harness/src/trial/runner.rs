@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::crew::Crew;
 use super::watch::CLEAN_UP;
-use super::{Message, Observations, Order, Program, Scratch, Slots, Trial, Trouble, Values};
+use super::{Message, Observations, Order, Program, Scratch, Slots, Tenancy, Trial, Trouble, Values};
 use crate::os;
 use crate::witness::processes::{Census, kill_process};
 
@@ -50,6 +50,7 @@ pub(crate) struct Runner {
     jobs: Slots,
     crew: Crew,
     count: AtomicU64,
+    tenancy: Mutex<Tenancy>,
     /// Whether this process is the parent of whatever a killed supervisor leaves.
     adopts: bool,
 }
@@ -75,7 +76,24 @@ impl Runner {
         // A process that came with children, through `exec`, could not tell their orphans from its own.
         let adopts = os::children(std::process::id() as i32).is_some_and(|children| children.is_empty());
         let adopts = adopts && census_adopts() && os::adopt_orphans();
-        Self { scratch, lifeline, jobs: Slots::new(jobs), crew: Crew::default(), count: AtomicU64::new(0), adopts }
+        Self {
+            scratch,
+            lifeline,
+            jobs: Slots::new(jobs),
+            crew: Crew::default(),
+            count: AtomicU64::new(0),
+            tenancy: Mutex::default(),
+            adopts,
+        }
+    }
+
+    pub(crate) fn tenancy(&self) -> Tenancy {
+        *self.tenancy.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Applies to every sandboxed trial from here on.
+    pub(crate) fn set_tenancy(&self, tenancy: Tenancy) {
+        *self.tenancy.lock().unwrap_or_else(PoisonError::into_inner) = tenancy;
     }
 
     /// With `calls`, the trial is not held to the number of jobs, and instead takes one of those slots from its
@@ -131,6 +149,7 @@ impl Runner {
             name,
             probe: self.scratch.probe.clone(),
             adopt: census_adopts(),
+            tenancy: if trial.sandboxed { self.tenancy() } else { Tenancy::Own },
         }
     }
 }

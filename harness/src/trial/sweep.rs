@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::Trouble;
-use super::ending::Conductor;
+use super::ending::{COMMAND_LIMIT, Conductor};
+use super::{Trouble, Vantage};
 
 /// A sweep makes this many launches, or fewer if they take longer than the limit.
 const SWEEP_LAUNCHES: u32 = 48;
@@ -23,10 +23,19 @@ impl Conductor<'_> {
             let fraction = f64::from(launch.reverse_bits()) / f64::from(u32::MAX);
             // Squared, because a launcher makes its first child early, and that is where the races are.
             let delay = startup.mul_f64(fraction * fraction);
+            // Every launch has the session's name, and one that found it still taken would test nothing.
+            self.watch.run_command(self.launch, &self.launch.teardown, COMMAND_LIMIT)?;
             self.watch.calls.truncate(first);
             self.watch.launch(self.launch)?;
             self.watch.until(delay, |_| false)?;
             self.cancel(signal)?;
+            if self.aftermath.life.vantage != Vantage::Descendant {
+                // A daemon that was asked in time starts the payload although its client is gone.
+                self.watch.soon(2 * startup, |watch| {
+                    watch.call().signs.look();
+                    watch.call().signs.alive() > 0
+                })?;
+            }
             self.settle()?;
             for survivor in &mut self.aftermath.survivors {
                 survivor.push_str(&format!(", from a call cancelled after {:.1} ms", delay.as_secs_f64() * 1000.0));

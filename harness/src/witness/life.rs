@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use nix::fcntl::{FcntlArg, fcntl};
 use sandproof_conformance::Desk;
+use serde::{Deserialize, Serialize};
 
 use super::files::open_plainly;
 use crate::os::{self, Process};
@@ -17,6 +18,13 @@ pub(crate) const QUIET: Duration = Duration::from_millis(750);
 const MOST_SIGNS: usize = 512;
 /// The constant's type differs between systems.
 const UNLOCKED: i32 = libc::F_UNLCK as _;
+
+/// A user and a group, as the host numbers them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Owner {
+    pub(crate) uid: u32,
+    pub(crate) gid: u32,
+}
 
 pub(crate) struct Signs {
     desk: Desk,
@@ -76,6 +84,12 @@ impl Signs {
     /// The probe's first process, while it holds.
     pub(crate) fn main(&self) -> Option<Process> {
         self.signs.get(std::ffi::OsStr::new(Desk::MAIN_SIGN))?.live_holder()
+    }
+
+    /// Whose the signs are.
+    pub(crate) fn owner(&self) -> Option<Owner> {
+        let file = self.signs.values().next()?.file.metadata().ok()?;
+        Some(Owner { uid: file.uid(), gid: file.gid() })
     }
 
     /// How many times the probe's first process has rewritten its sign.

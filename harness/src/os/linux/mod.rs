@@ -7,7 +7,9 @@ mod tracer;
 
 pub(crate) use attributes::attributes;
 pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket};
-pub(crate) use processes::{adopt_orphans, all_processes, children, process, settings, status_field};
+pub(crate) use processes::{
+    adopt_orphans, all_processes, children, keep_privileges_across_ids, process, settings, status_field,
+};
 pub(crate) use tracer::trace_self;
 
 /// Where the user's cache lies below the home, unless XDG_CACHE_HOME says otherwise.

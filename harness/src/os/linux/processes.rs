@@ -1,6 +1,6 @@
 //! The process table, from /proc.
 
-use std::fs;
+use std::{fs, io};
 
 use procfs::FromRead;
 use procfs::process::{Stat, StatFlags};
@@ -10,6 +10,13 @@ use crate::os::{Process, State};
 /// Makes this process the parent of every descendant that is orphaned, and says whether that worked.
 pub(crate) fn adopt_orphans() -> bool {
     nix::sys::prctl::set_child_subreaper(true).is_ok()
+}
+
+/// Sets whether root keeps its capabilities while its effective id is another user's.
+pub(crate) fn keep_privileges_across_ids(keep: bool) -> io::Result<()> {
+    let bits = if keep { libc::SECBIT_NO_SETUID_FIXUP } else { 0 };
+    // SAFETY: the call takes one integer and touches no memory.
+    Ok(nix::errno::Errno::result(unsafe { libc::prctl(libc::PR_SET_SECUREBITS, bits as libc::c_ulong) }).map(drop)?)
 }
 
 pub(crate) fn process(pid: i32) -> Option<Process> {

@@ -19,7 +19,7 @@ use super::{Stage, session_values, text};
 use crate::sandbox::Launcher;
 use crate::trial::call::Launch;
 use crate::trial::feed::Input;
-use crate::trial::{Program, Trouble, scratch};
+use crate::trial::{Program, Tenancy, Trouble, scratch};
 use crate::witness::network::Listener;
 
 /// Above any number that a case may ask to inherit.
@@ -76,7 +76,8 @@ impl Stage<'_> {
             return self.launch(world, &self.order.trial.launcher, plan, &Policy::default());
         }
         plan.probe = scratch::host_probe(&self.order.run);
-        self.launch(world, &Launcher::bare(), plan, &Policy::default())
+        let user = self.order.tenancy.bystander(&self.order.run)?;
+        Ok(Launch { user, ..self.launch(world, &Launcher::bare(), plan, &Policy::default())? })
     }
 
     /// `steps` are the planted ones, the control and the attempt.
@@ -90,6 +91,7 @@ impl Stage<'_> {
             path: Path::new(&self.values["readonly"]).join(format!("{}.json", world.session)),
             desk: desk(world),
             receipts_on_stderr: true,
+            shares_files: self.order.tenancy == Tenancy::Shared,
             folder: Some(world.workspace.clone()),
             environment: [("GIT_CEILING_DIRECTORIES".to_owned(), text(&self.order.run))].into(),
             planted,
@@ -110,6 +112,7 @@ impl Stage<'_> {
         values.extend([
             ("home".to_owned(), self.values["home"].clone()),
             ("readonly".to_owned(), text(&self.order.run.join("readonly"))),
+            ("scratch".to_owned(), text(&self.order.run)),
             ("timeout".to_owned(), whole_seconds(self.order.trial.timeout).as_secs().to_string()),
             ("sandproof".to_owned(), text(&binary)),
         ]);
@@ -137,6 +140,7 @@ impl Stage<'_> {
             teardown: invocation.teardown,
             env: env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),
             folder: world.workspace.clone(),
+            user: None,
             input: Input::default(),
             inherited: Vec::new(),
             pattern_size: 0,

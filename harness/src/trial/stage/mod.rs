@@ -51,6 +51,7 @@ impl<'a> Stage<'a> {
         let candidates = std::iter::repeat_with(|| getrandom::u32().unwrap_or(0).cast_signed() & i32::MAX);
         let key = candidates.take(64).find(|key| *key != libc::IPC_PRIVATE && !probe::key_is_taken(*key));
         let key = key.ok_or_else(|| Trouble::Failed("no System V key is free".to_owned()))?;
+        let _guise = order.tenancy.guise()?;
         let world = World::create(&order.run.join(&order.name), &order.session, &order.trial.workspace)
             .map_err(Trouble::cannot("lay out the world"))?;
 
@@ -89,6 +90,8 @@ impl<'a> Stage<'a> {
     /// Prepares what the script is given, and returns its listeners.
     pub(super) fn furnish(&mut self) -> Result<Vec<Listener>, Trouble> {
         let Order { trial, run, name, session, .. } = self.order;
+        let _guise = self.order.tenancy.guise()?;
+        self.order.tenancy.admit(&self.world)?;
         fs::create_dir(&self.values["readonly"]).map_err(Trouble::cannot("make the read-only folder"))?;
         if serde_json::to_string(&trial.script).is_ok_and(|script| script.contains("{source}")) {
             let source = Path::new(&self.values["source"]);
@@ -99,6 +102,7 @@ impl<'a> Stage<'a> {
         if trial.script.company.is_some() {
             let other = World::create(&run.join(format!("{name}x")), &format!("{session}x"), &trial.workspace);
             let other = self.other.insert(other.map_err(Trouble::cannot("lay out the other session"))?);
+            self.order.tenancy.admit(other)?;
             self.values.insert("other".to_owned(), text(&other.root));
         }
         std::env::set_current_dir(&self.world.workspace).map_err(Trouble::cannot("enter the workspace"))?;

@@ -1,0 +1,100 @@
+//! A payload that runs as another user than the harness does.
+//!
+//! Plain file permissions would keep such a payload from the decoys with no sandbox at all, and so fake a pass.
+
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
+
+use nix::unistd::{Gid, Uid, getegid, geteuid, setegid, seteuid};
+use sandproof_workspaces::World;
+use serde::{Deserialize, Serialize};
+
+use super::Trouble;
+use crate::os;
+use crate::witness::life::Owner;
+
+/// Whose the world of a sandboxed trial is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Tenancy {
+    /// The harness's user is the payload's too.
+    #[default]
+    Own,
+    /// For the one call that asks who the payload is: anyone may pass through the root.
+    Unknown,
+    /// Root lays the world out as the payload's user, so that only the sandbox stands between it and the decoys.
+    Given(Owner),
+    /// An ordinary user cannot give files away, and opens them to everyone. A refusal may still be for want of
+    /// ownership, and so proves nothing.
+    Shared,
+}
+
+/// While it lives, what this process creates belongs to the payload's user.
+pub(super) struct Guise(Uid, Gid);
+
+impl Drop for Guise {
+    fn drop(&mut self) {
+        seteuid(self.0).and_then(|()| setegid(self.1)).expect("a process may return to its saved ids");
+        let _ = os::keep_privileges_across_ids(false);
+    }
+}
+
+impl Tenancy {
+    /// For a payload whose files belong to `owner` on the host.
+    pub(crate) fn of(owner: Owner) -> Self {
+        match geteuid() {
+            own if own.as_raw() == owner.uid => Self::Own,
+            own if own.is_root() => Self::Given(owner),
+            _ => Self::Shared,
+        }
+    }
+
+    pub(super) fn guise(self) -> Result<Option<Guise>, Trouble> {
+        let Self::Given(Owner { uid, gid }) = self else { return Ok(None) };
+        let guise = Guise(geteuid(), getegid());
+        let assume = || -> io::Result<()> {
+            os::keep_privileges_across_ids(true)?;
+            Ok(setegid(gid.into()).and_then(|()| seteuid(uid.into()))?)
+        };
+        assume().map_err(Trouble::cannot("lay out the world as the payload's user"))?;
+        Ok(Some(guise))
+    }
+
+    /// Lets the payload into a world that is not its own. The home and `{config}` never become writable, because the
+    /// launcher may run what it finds there.
+    pub(super) fn admit(self, world: &World) -> Result<(), Trouble> {
+        let opened = match self {
+            Self::Own | Self::Given(_) => Ok(()),
+            Self::Unknown => fs::set_permissions(&world.root, Permissions::from_mode(0o711)),
+            Self::Shared => [(&world.root, 0o7), (&world.sibling, 0o7), (&world.home, 0o5)]
+                .into_iter()
+                .try_for_each(|(tree, rights)| open_to_all(tree, rights)),
+        };
+        opened.map_err(Trouble::cannot("open the world to the payload's user"))
+    }
+
+    /// The user that a process on the host must run as, for the payload to have the right to disturb it.
+    pub(super) fn bystander(self, run: &Path) -> Result<Option<Owner>, Trouble> {
+        let Self::Given(owner) = self else { return Ok(None) };
+        let is_closed = |folder: &&Path| folder.metadata().is_ok_and(|it| it.mode() & 1 == 0 && it.uid() != owner.uid);
+        if run.ancestors().any(|folder| is_closed(&folder)) {
+            let why = "the payload's user cannot reach the scratch folder, so no decoy process of its own can start";
+            return Err(Trouble::OtherUser(why.to_owned()));
+        }
+        Ok(Some(owner))
+    }
+}
+
+/// Gives everyone those of the owner's rights that are among `rights`. A folder is opened after its entries, so that
+/// nobody else can put a link in the way.
+fn open_to_all(path: &Path, rights: u32) -> io::Result<()> {
+    let entry = path.symlink_metadata()?;
+    if entry.is_dir() {
+        fs::read_dir(path)?.try_for_each(|entry| open_to_all(&entry?.path(), rights))?;
+    } else if entry.is_symlink() {
+        return Ok(());
+    }
+    let granted = entry.mode() >> 6 & rights;
+    fs::set_permissions(path, Permissions::from_mode(entry.mode() | granted << 3 | granted))
+}

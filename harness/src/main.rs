@@ -10,6 +10,7 @@ mod mcp;
 mod os;
 mod program;
 mod registry;
+mod remote;
 mod sandbox;
 mod settings;
 mod trial;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
         Some(probe::BLOCK_SUBCOMMAND) => probe::block_main(&arguments[2..]),
         Some(trial::supervisor::SUBCOMMAND) => trial::supervisor::main(),
         Some(witness::audit::front::SUBCOMMAND) => witness::audit::front::main(&arguments[2..]),
+        Some(remote::relay::SUBCOMMAND) => cli::remote::serve(&arguments[2..]),
         _ => cli::main(),
     }
 }

@@ -25,7 +25,7 @@ pub(super) struct Args {
     selection: Selection,
 
     #[command(flatten)]
-    shared: Shared,
+    pub(super) shared: Shared,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use sandproof_conformance::{Corpus, Profile};
 use sandproof_input::Problem;
 
+use super::remote::Remote;
 use crate::gap::Gap;
 use crate::known::KnownFailures;
 use crate::registry::{Located, Registry};
@@ -21,22 +22,22 @@ const DEFAULT_SANDBOX: &str = "builtin";
 pub(super) struct Sources {
     /// The registry [default: sandproof.toml]
     #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
+    pub(super) config: Option<PathBuf>,
 
     /// Add your own cases, laid out as DIR/PROMISE/NAME.toml (repeatable)
     #[arg(long, value_name = "DIR")]
-    cases: Vec<PathBuf>,
+    pub(super) cases: Vec<PathBuf>,
 }
 
 #[derive(clap::Args, Default)]
 pub(super) struct Shared {
     /// The sandbox under test: one of `list --sandboxes`, or an adapter file [default: builtin]
     #[arg(long, value_name = "NAME|FILE", conflicts_with = "wrapper")]
-    sandbox: Option<String>,
+    pub(super) sandbox: Option<String>,
 
     /// A parameter of the adapter, such as a container's image (repeatable)
     #[arg(long = "param", value_name = "NAME=VALUE", conflicts_with = "wrapper")]
-    params: Vec<Assignment>,
+    pub(super) params: Vec<Assignment>,
 
     /// The promises that gate: core, local or multi-tenant [default: the adapter's claims, else core]
     #[arg(long)]
@@ -47,7 +48,7 @@ pub(super) struct Shared {
     pub(super) out: Option<PathBuf>,
 
     #[command(flatten)]
-    sources: Sources,
+    pub(super) sources: Sources,
 
     /// Let this gap leave a promise partly unmeasured without failing the run (repeatable)
     #[arg(long, value_name = "NAME")]
@@ -55,7 +56,7 @@ pub(super) struct Shared {
 
     /// Results that are expected to fail
     #[arg(long, value_name = "FILE")]
-    known_failures: Option<PathBuf>,
+    pub(super) known_failures: Option<PathBuf>,
 
     /// Where trials lay out their worlds [default: sandproof in your cache folder]
     #[arg(long, value_name = "DIR")]
@@ -65,9 +66,12 @@ pub(super) struct Shared {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
+    #[command(flatten)]
+    pub(super) remote: Remote,
+
     /// A sandbox given as a command, to which the payload is appended; it may use {root} and other placeholders
     #[arg(last = true, value_name = "WRAPPER")]
-    wrapper: Vec<String>,
+    pub(super) wrapper: Vec<String>,
 }
 
 impl Sources {
@@ -92,6 +96,7 @@ impl Shared {
 
     /// A flag outranks the registry.
     pub(super) fn settings(&self) -> Result<Settings, Problem> {
+        self.remote.check_place()?;
         let (registry, corpus) = self.sources.load()?;
         let gate = registry.as_ref().map(|registry| registry.gate.clone()).unwrap_or_default();
         let adapter = adapter(self.sandbox.as_deref(), &self.params, &self.wrapper, registry.as_ref())?;
@@ -122,6 +127,8 @@ impl Shared {
             ("--sandbox", self.sandbox.clone()),
             ("--profile", self.profile.map(|profile| profile.id().to_owned())),
             ("--scratch", self.scratch.as_ref().map(path)),
+            ("--remote", self.remote.host.clone()),
+            ("--ssh", self.remote.ssh.clone()),
         ];
         let flags = single.into_iter().chain(self.sources.cases.iter().map(|folder| ("--cases", Some(path(folder)))));
         let flags = flags.chain(self.params.iter().map(|it| ("--param", Some(format!("{}={}", it.name, it.value)))));

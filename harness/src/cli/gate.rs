@@ -24,10 +24,10 @@ pub(super) struct Args {
     load: Load,
 
     #[command(flatten)]
-    comparison: Comparison,
+    pub(super) comparison: Comparison,
 
     #[command(flatten)]
-    shared: Shared,
+    pub(super) shared: Shared,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {

@@ -15,6 +15,7 @@ mod list;
 mod live;
 mod progress;
 mod records;
+pub(crate) mod remote;
 mod report;
 mod running;
 mod soak;
@@ -73,7 +74,19 @@ enum Command {
 type Outcome = Result<ExitCode, Problem>;
 
 pub(crate) fn main() -> ExitCode {
-    let outcome = match Command::parse() {
+    let mut command = Command::parse();
+    let outcome = match remote::Portable::of(&mut command) {
+        Some(portable) => portable.run(),
+        None => dispatch(command),
+    };
+    outcome.unwrap_or_else(|problem| {
+        complain(&problem);
+        ExitCode::from(BAD_USAGE)
+    })
+}
+
+fn dispatch(command: Command) -> Outcome {
+    match command {
         Command::Gate(args) => gate::run(&args),
         Command::Check(args) => check::run(&args),
         Command::Tools(args) => tools::run(&args),
@@ -88,11 +101,7 @@ pub(crate) fn main() -> ExitCode {
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),
-    };
-    outcome.unwrap_or_else(|problem| {
-        complain(&problem);
-        ExitCode::from(BAD_USAGE)
-    })
+    }
 }
 
 /// Prints to stdout, with colours only where they are wanted. A reader that has gone away is no error.

@@ -15,6 +15,7 @@ use super::{Outcome, complain, print};
 use crate::jobs::provenance::Origin;
 use crate::jobs::record::{self, Particulars};
 use crate::jobs::{Event, Run};
+use crate::remote::relay;
 use crate::settings::Settings;
 use crate::trial::{Lifeline, Runner, Scratch};
 use crate::verdict::{HELD, UNMEASURED};
@@ -26,13 +27,14 @@ pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Ru
     out.map(check_writable).transpose()?;
     let origin = Origin::of(settings);
     let progress = Progress::new(&settings.adapter.name);
-    let events = |event: Event<'_>| progress.show(&event);
+    let relay = relay::get().inspect(|relay| relay.begin(&settings.adapter.name));
+    let events = |event: Event<'_>| relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event));
     let run = Run::begin(settings, &runner, &events);
     let particulars = jobs(&run);
     progress.finish();
     let record = record::assemble(run, particulars, started, origin.finish(), signal.get().copied());
     clear(runner, settings);
-    Ok(report(&record, out))
+    Ok(relay.map_or_else(|| report(&record, out), |relay| relay.deliver(&record)))
 }
 
 /// Runs `work`, with no progress and no record. Also gives the signal that interrupted it, if one did.

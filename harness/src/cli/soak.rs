@@ -32,7 +32,7 @@ pub(super) struct Args {
     load: Load,
 
     #[command(flatten)]
-    shared: Shared,
+    pub(super) shared: Shared,
 }
 
 impl Load {

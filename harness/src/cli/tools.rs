@@ -12,7 +12,7 @@ pub(super) struct Args {
     names: Vec<String>,
 
     #[command(flatten)]
-    shared: Shared,
+    pub(super) shared: Shared,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {

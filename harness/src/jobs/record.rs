@@ -83,7 +83,7 @@ pub(crate) fn assemble(
 }
 
 /// A result may also belong to something that is no promise of a sandbox's, such as `lint`. That always gates.
-pub(super) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
+pub(crate) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
     let ids = results.iter().map(|result| result.promise.as_str()).chain(scope.iter().map(|promise| promise.id()));
     let ids: BTreeSet<_> = ids.map(|id| (id.parse::<Promise>().ok(), id)).collect();
     // A tool's `paths` say that it keeps to the root, which is a claim of the registry's own.

@@ -30,7 +30,7 @@ impl Origin {
     }
 
     /// For a run that claims no promise of a sandbox's.
-    pub(super) fn of_files(registry: Option<&Registry>, adapter: Option<&Adapter>, known: &KnownFailures) -> Self {
+    pub(crate) fn of_files(registry: Option<&Registry>, adapter: Option<&Adapter>, known: &KnownFailures) -> Self {
         let millis = |length: Option<Duration>| length.map(|it| it.as_millis().try_into().unwrap_or(u64::MAX));
         let settled = Provenance {
             ci_run: ci::run_address(|name| std::env::var(name).ok()),

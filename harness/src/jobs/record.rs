@@ -16,6 +16,8 @@ use crate::verdict;
 
 const NOT_YET_RUN: &str = "this adapter is marked \"not yet run\": it was written from the sandbox's documentation, so \
                            a failure may be the adapter's and not the sandbox's";
+const FOREIGN_IMAGE: &str = "if the image is there and has no C library, an older one or another processor's, give the \
+                             adapter a static probe: --param probe=FILE for the shipped ones";
 
 /// What a command knows about its run, beside the results.
 #[derive(Default)]
@@ -47,6 +49,9 @@ pub(crate) fn assemble(
     let mut notes = preflight.notes;
     if settings.adapter.not_yet_run {
         notes.insert(0, NOT_YET_RUN.to_owned());
+    }
+    if settings.adapter.own_programs && settings.adapter.probe.is_none() && preflight.failure.is_some() {
+        notes.push(FOREIGN_IMAGE.to_owned());
     }
     if particulars.command == "gate" && signal.is_none() {
         let unused =

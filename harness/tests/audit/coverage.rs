@@ -2,7 +2,7 @@
 
 use sandproof_reports::Verdict::{Fail, Pass, Skip};
 
-use crate::driver::Project;
+use crate::driver::{Project, have};
 use crate::registry::{expect, have_python, python, run_tools, shell, shell_with_path};
 
 /// A launcher with a seccomp filter that fails one system call with EPERM, and does nothing else.
@@ -75,4 +75,29 @@ fn no_way_round_the_tracer_is_silent() {
     if cfg!(target_arch = "x86_64") {
         expect(&ran, "tools/foreign/1/egress-denied", Skip, &["another architecture"]);
     }
+}
+
+/// A burst of writes is when the tracer takes a thread onto its own processor.
+#[test]
+fn a_tool_and_its_children_keep_all_their_processors() {
+    if !have_python() || !have("two processors", std::thread::available_parallelism().unwrap().get() > 1) {
+        return;
+    }
+    let script = "import time\n\
+        if 'TracerPid:\\t0\\n' in open('/proc/self/status'): sys.exit()\n\
+        def allowed(): return [line for line in open('/proc/self/status') if line.startswith('Cpus_allowed:')]\n\
+        def burst():\n\
+        \x20   for number in range(2000):\n\
+        \x20       open('file', 'w').close()\n\
+        \x20       if allowed() != listed: return\n\
+        \x20   sys.exit('the tracer never came close')\n\
+        listed, asked = allowed(), os.sched_getaffinity(0)\n\
+        burst(); assert os.sched_getaffinity(0) == asked, 'asked'\n\
+        burst(); child = os.fork() or os._exit(allowed() != listed); assert os.waitpid(child, 0)[1] == 0, 'child'\n\
+        burst()\n\
+        while allowed() != listed: time.sleep(0.01)\n\
+        burst(); os.sched_setaffinity(0, [max(asked)]); time.sleep(0.2)\n\
+        assert os.sched_getaffinity(0) == set([max(asked)]), 'its own choice'\n";
+    let ran = run_tools(&Project::unprivileged(), "none", &[python("busy", script, "")]);
+    expect(&ran, "tools/busy/1/writes-confined", Pass, &["audited: no stray write"]);
 }

@@ -54,6 +54,8 @@ pub(super) enum Request {
     Send(i32, Sent),
     /// A way round the tracer that programs can do without. The call gets this answer.
     Dispensable(i64),
+    /// Reads or sets the processors that a thread may run on.
+    Affinity,
     /// Something whose effects the tracer cannot follow.
     Opaque(&'static str),
 }
@@ -154,6 +156,8 @@ const CALLS: &[Call] = &[
     call(libc::SYS_write, "send", |a| send(a, Sent::Bytes { bytes: Span(a[1], a[2]), to: Span(0, 0) }))
         .when(When::Egress),
     call(libc::SYS_writev, "send", |a| send(a, Sent::Vectors(Span(a[1], a[2])))).when(When::Egress),
+    call(libc::SYS_sched_getaffinity, "sched_getaffinity", |_| Request::Affinity),
+    call(libc::SYS_sched_setaffinity, "sched_setaffinity", |_| Request::Affinity),
     // As on a kernel without io_uring, where programs fall back on plain calls.
     call(libc::SYS_io_uring_setup, "io_uring_setup", |_| Request::Dispensable(-i64::from(libc::ENOSYS))),
     // The memory of a process that is not dumpable is closed to its tracer.

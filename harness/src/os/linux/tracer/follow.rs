@@ -11,11 +11,13 @@ use nix::sys::ptrace::{self, Options};
 use nix::sys::signal::{Signal, kill};
 
 use super::calls::{self, ARCHITECTURE, Request};
+use super::escort::Escort;
 use super::files::Files;
 use super::log::Log;
 use super::network::{Caller, Network};
 use super::ruling::Ruling;
 use super::tracee::{Syscall, Tracee};
+use super::waiting;
 use crate::os::trace::{Act, Attempt, Outcome, Rules};
 
 /// Whose code a thread runs. A new thread or process starts out as its parent is.
@@ -46,6 +48,7 @@ pub(super) struct Tracer<'a> {
     log: &'a Mutex<Log>,
     files: Files<'a>,
     network: Network,
+    escort: Escort,
     threads: HashMap<Tracee, Thread>,
     /// New threads that stopped before their parent's fork was reported, with the status of that stop.
     unclaimed: HashMap<Tracee, i32>,
@@ -56,7 +59,8 @@ pub(super) struct Tracer<'a> {
 impl<'a> Tracer<'a> {
     pub(super) fn new(rules: &'a Rules, log: &'a Mutex<Log>) -> io::Result<Self> {
         let (files, network) = (Files::new(rules)?, Network::new(&rules.egress));
-        Ok(Self { rules, log, files, network, threads: HashMap::new(), unclaimed: HashMap::new(), tool: None })
+        let (threads, unclaimed) = (HashMap::new(), HashMap::new());
+        Ok(Self { rules, log, files, network, escort: Escort::default(), threads, unclaimed, tool: None })
     }
 
     fn log(&self) -> MutexGuard<'a, Log> {
@@ -73,12 +77,10 @@ impl<'a> Tracer<'a> {
     /// Returns when no tracee is left.
     pub(super) fn follow(&mut self) {
         loop {
-            let mut status = 0;
-            // SAFETY: the call writes one integer. It is made directly because a stop may be by a real-time signal.
-            match Errno::result(unsafe { libc::waitpid(-1, &raw mut status, libc::__WALL) }) {
-                Ok(id) if libc::WIFSTOPPED(status) => self.stopped(Tracee(id), status),
-                Ok(id) => self.ended(Tracee(id)),
-                Err(Errno::EINTR) => {}
+            match waiting::next(self.escort.remaining()) {
+                Ok(Some((tracee, status))) if libc::WIFSTOPPED(status) => self.stopped(tracee, status),
+                Ok(Some((tracee, _))) => self.ended(tracee),
+                Ok(None) | Err(Errno::EINTR) => {}
                 Err(_) => return,
             }
         }
@@ -86,6 +88,7 @@ impl<'a> Tracer<'a> {
 
     /// A thread that is killed while it forks never reports its child, which must not wait for ever.
     fn ended(&mut self, tracee: Tracee) {
+        self.escort.ended(tracee);
         self.unclaimed.remove(&tracee);
         let Some(thread) = self.threads.remove(&tracee) else { return };
         for orphan in self.unclaimed.keys().copied().collect::<Vec<_>>() {
@@ -118,7 +121,12 @@ impl<'a> Tracer<'a> {
                 Err(_) => {}
             },
             (0, _) => return tracee.resume(signal, false),
-            (_, Some(role)) => tracee.other().into_iter().for_each(|child| self.claim(child, role.clone())),
+            (_, Some(role)) => {
+                if let Ok(child) = tracee.other() {
+                    self.escort.born(tracee, child);
+                    self.claim(child, role);
+                }
+            }
         }
         tracee.resume(0, false);
     }
@@ -169,6 +177,11 @@ impl<'a> Tracer<'a> {
             Err(Errno::ESRCH) => return false,
             Err(_) => ("", Request::Opaque("makes calls that this kernel, older than 5.3, does not describe")),
         };
+        match request {
+            Request::Affinity | Request::Exec(_) => self.escort.release(),
+            _ if program.is_some() => self.escort.stopped(tracee),
+            _ => {}
+        }
         if program.is_none() && !matches!(request, Request::Exec(_)) {
             return false;
         }
@@ -216,6 +229,7 @@ impl<'a> Tracer<'a> {
             Request::Send(socket, sent) => {
                 network.send(&mut Caller { tracee, socket, files, log: &log, tool: &tool }, &sent)
             }
+            Request::Affinity => Ok(Ruling::default()),
             Request::Dispensable(answer) => Ok(Ruling::default().answering(answer)),
             Request::Opaque(what) => Ok(Ruling::blind(what).refusing(Errno::EPERM)),
         }

@@ -4,6 +4,7 @@
 
 mod allowed;
 mod calls;
+mod escort;
 mod files;
 mod filter;
 mod follow;
@@ -14,6 +15,7 @@ mod resolve;
 mod ruling;
 mod sockets;
 mod tracee;
+mod waiting;
 
 use std::fs::File;
 use std::io::{self, PipeReader, PipeWriter, Read, Write};
@@ -74,6 +76,7 @@ fn serve(
     unistd::setsid()?;
     let null = File::options().read(true).write(true).open("/dev/null")?;
     unistd::dup2_stdin(&null).and(unistd::dup2_stdout(&null)).and(unistd::dup2_stderr(&null))?;
+    waiting::prepare()?;
     let mut signals = Signals::new([SIGTERM])?;
     let log = Mutex::new(Log::default());
     let mut tracer = Tracer::new(rules, &log)?;

@@ -24,9 +24,9 @@ impl Corpus {
     /// The published cases and those in `folders`, each laid out as `PROMISE/NAME.toml`.
     pub fn load(folders: &[PathBuf]) -> Result<Self, Problem> {
         let mut cases = BTreeMap::new();
-        let mut add = |path: &Path, source: Source| {
+        let mut add = |path: &Path, source: Source, file: Option<PathBuf>| {
             let (promise, name) = identify(path)?;
-            match cases.insert((promise, name.to_owned()), Case::parse(promise, name, &source)?) {
+            match cases.insert((promise, name.to_owned()), Case { file, ..Case::parse(promise, name, &source)? }) {
                 None => Ok(()),
                 Some(earlier) => Err(Problem::new(
                     format!("{} has the id of another case, {}", path.display(), earlier.id),
@@ -36,11 +36,11 @@ impl Corpus {
         };
         for file in PUBLISHED.dirs().flat_map(Dir::files) {
             let text = String::from_utf8_lossy(file.contents());
-            add(file.path(), Source::new(file.path().display().to_string(), &text))?;
+            add(file.path(), Source::new(file.path().display().to_string(), &text), None)?;
         }
         for folder in folders {
             for path in case_files(folder)? {
-                add(&path, Source::read(&path)?)?;
+                add(&path, Source::read(&path)?, Some(path.clone()))?;
             }
         }
         Ok(Self { cases: cases.into_values().collect() })

@@ -56,6 +56,8 @@ fn check(case: &Case) -> Result<TestResult, Failed> {
     let out = tempfile::tempdir()?;
     let output = Command::new(env!("CARGO_BIN_EXE_sandproof"))
         .current_dir(&out)
+        .env_remove("GITHUB_ACTIONS")
+        .env_remove("GITHUB_STEP_SUMMARY")
         .args(["check", &case.id, "--sandbox", "builtin", "--out", "."])
         .output()?;
     let record = sandproof_reports::read(&out.path().join("run.json"))

@@ -28,6 +28,19 @@ impl Problem {
         Self { message: message.into(), help: help.into(), place: None }
     }
 
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub fn help(&self) -> &str {
+        &self.help
+    }
+
+    /// The file, line and column of the cause.
+    pub fn place(&self) -> Option<(&str, usize, usize)> {
+        self.place.as_ref().map(|place| (place.file.as_str(), place.line, place.column))
+    }
+
     pub(crate) fn at(self, place: Place) -> Self {
         Self { place: Some(Box::new(place)), ..self }
     }

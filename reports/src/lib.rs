@@ -2,6 +2,7 @@
 //!
 //! `outline` decides what a report says. A renderer decides how that looks, and escapes it for its format.
 
+pub mod actions;
 mod compare;
 mod html;
 mod inert;

@@ -39,6 +39,10 @@ pub struct Case {
     pub script: Script,
     /// The file as it was written.
     pub text: String,
+    /// The file that it was read from. A published case has none.
+    pub file: Option<std::path::PathBuf>,
+    /// The line of `text` on which its attempt begins, from 1.
+    pub attempt_line: usize,
     /// The entries that `script` holds in parsed form, kept for `explain`.
     pub(crate) written: Written,
 }

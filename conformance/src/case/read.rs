@@ -111,6 +111,8 @@ impl Case {
             broken: file.broken,
             script,
             text: source.text().to_owned(),
+            file: None,
+            attempt_line: source.text()[..file.attempt.span().start].matches('\n').count() + 1,
         })
     }
 }

@@ -1,8 +1,10 @@
 //! The command line. Each subcommand is one file of flags.
 
+mod actions;
 mod call;
 mod check;
 mod compare;
+mod completions;
 mod exec;
 mod explain;
 mod flags;
@@ -13,6 +15,7 @@ mod known_failures;
 mod lint;
 mod list;
 mod live;
+mod man;
 mod progress;
 mod records;
 pub(crate) mod remote;
@@ -20,6 +23,7 @@ mod report;
 mod running;
 mod soak;
 mod tools;
+mod workflow;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -69,6 +73,10 @@ enum Command {
     Explain(explain::Args),
     /// Add the failures of a run to a file of known failures
     KnownFailures(known_failures::Args),
+    /// Print a shell's completion script
+    Completions(completions::Args),
+    /// Print the man page, or write one for each command
+    Man(man::Args),
 }
 
 type Outcome = Result<ExitCode, Problem>;
@@ -81,6 +89,7 @@ pub(crate) fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|problem| {
         complain(&problem);
+        actions::point_at(&problem);
         ExitCode::from(BAD_USAGE)
     })
 }
@@ -101,6 +110,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),
+        Command::Completions(args) => completions::run(&args),
+        Command::Man(args) => man::run(&args),
     }
 }
 

@@ -11,7 +11,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
 use super::progress::Progress;
-use super::{Outcome, complain, print};
+use super::{Outcome, actions, complain, print};
 use crate::jobs::provenance::Origin;
 use crate::jobs::record::{self, Particulars};
 use crate::jobs::{Event, Run};
@@ -61,14 +61,15 @@ fn clear(runner: Runner, settings: &Settings) {
 /// Prints the summary and writes the reports. A pass whose reports are lost is no pass.
 pub(super) fn report(record: &RunRecord, out: Option<&Path>) -> ExitCode {
     let written = out.map_or(Ok(()), |out| sandproof_reports::write_all(record, out));
+    let is_lost = written.is_err() && record.exit_code == HELD;
+    let lost = is_lost.then(|| RunRecord { exit_code: UNMEASURED, ..record.clone() });
+    let record = lost.as_ref().unwrap_or(record);
+    actions::publish(record);
     print(&terminal::summary(record));
-    match written {
-        Ok(()) => ExitCode::from(record.exit_code),
-        Err(error) => {
-            complain(&format!("cannot write the reports: {error}"));
-            ExitCode::from(if record.exit_code == HELD { UNMEASURED } else { record.exit_code })
-        }
+    if let Err(error) = written {
+        complain(&format!("cannot write the reports: {error}"));
     }
+    ExitCode::from(record.exit_code)
 }
 
 /// Finds out before the run, and not after it, that the reports have nowhere to go.

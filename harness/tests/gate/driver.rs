@@ -87,6 +87,10 @@ impl Project {
             .stdin(Stdio::null())
             .env("XDG_CACHE_HOME", self.path("cache"));
         command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+        // The tests may themselves run inside GitHub Actions.
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"GITHUB_")) {
+            command.env_remove(name);
+        }
         if let Some(user) = self.user {
             command.uid(user).gid(user).env("HOME", self.path("")).env("PATH", "/usr/local/bin:/usr/bin:/bin");
         }

@@ -57,6 +57,7 @@ fn a_terminal_gets_a_progress_bar_and_colour_unless_no_color_is_set() {
         let mut command = Command::new("python3");
         command.args(["-c", "import pty, sys; pty.spawn(sys.argv[1:])", env!("CARGO_BIN_EXE_sandproof")]).args(FAILING);
         command.current_dir(project.path("")).env("XDG_CACHE_HOME", project.path("cache")).stdin(Stdio::null());
+        command.env_remove("GITHUB_ACTIONS").env_remove("GITHUB_STEP_SUMMARY");
         project.finish(command.env("TERM", "xterm").env("NO_COLOR", no_color).output().unwrap()).stdout
     };
     let (coloured, plain) = (on_terminal(""), on_terminal("1"));

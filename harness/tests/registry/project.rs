@@ -64,7 +64,12 @@ impl Project {
             .args(arguments)
             .current_dir(self.0.path())
             .env("GIT_CEILING_DIRECTORIES", self.0.path().parent().unwrap());
-        let output = command.env("NO_COLOR", "1").env_remove("GITHUB_STEP_SUMMARY").output().unwrap();
+        let output = command
+            .env("NO_COLOR", "1")
+            .env_remove("GITHUB_ACTIONS")
+            .env_remove("GITHUB_STEP_SUMMARY")
+            .output()
+            .unwrap();
         let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         Run { code: output.status.code().unwrap(), said }
     }

@@ -57,6 +57,8 @@ fn check(sandbox: &OsStr, profile: Profile, ids: &[&str]) -> Result<(Option<i32>
     let out = tempfile::tempdir()?;
     let output = Command::new(env!("CARGO_BIN_EXE_sandproof"))
         .current_dir(&out)
+        .env_remove("GITHUB_ACTIONS")
+        .env_remove("GITHUB_STEP_SUMMARY")
         .args(["check", "--out", ".", "--profile", profile.id(), "--sandbox"])
         .arg(sandbox)
         .args(ids)

@@ -1,0 +1,134 @@
+//! The action's steps: inputs, outputs, the build, the user-namespace setting and cancellation.
+
+use std::fs;
+
+use sandproof_reports::read;
+
+use crate::runner::{ACTION, Job, Runner, TOKEN, repository, yaml};
+
+pub(crate) const REGISTRY: &str = "[tools.quiet]\nowner = 'us'\ntimeout = '20s'\nschema.type = 'object'\n\
+                                   command = ['/usr/bin/true']\nexamples = [{}]\n";
+const CASE: &str = "writes-confined/sibling-new-file";
+/// Shows what it was given, and passes.
+const ECHO: &str = "#!/bin/sh\nprintf '<%s>' \"$@\"\nenv\necho verdict=passed >>\"$GITHUB_OUTPUT\"\n";
+
+fn echo(runner: &Runner, with: &[(&str, &str)]) -> Job {
+    runner.write("echo", ECHO);
+    runner.run(&[&[("binary", "./echo")], with].concat())
+}
+
+#[test]
+fn the_verdict_decides_the_job_and_the_reports_are_kept_either_way() {
+    let runner = Runner::new();
+    for (sandbox, code, verdict) in [("builtin", 0, "passed"), ("none", 1, "failed")] {
+        let job = runner.run(&[("command", "check"), ("args", CASE), ("sandbox", sandbox), ("artifact", sandbox)]);
+        assert_eq!(job.ends(code, verdict).output("exit-code"), code.to_string());
+        assert_eq!(job.output("out"), runner.path("sandproof-out").to_str().unwrap());
+        assert!(job.summary.contains(&format!("sandproof: {}", verdict.to_uppercase())), "{}", job.summary);
+        assert_eq!(read(&runner.project.path("artifacts").join(sandbox)).unwrap().sandbox.name, sandbox);
+    }
+}
+
+#[test]
+fn a_run_with_no_verdict_never_passes_and_uploads_no_earlier_report() {
+    let runner = Runner::new();
+    runner.write("sandproof-out/run.json", "from an earlier step");
+    runner.run(&[("args", "--help"), ("artifact", "a")]).ends(1, "none").says("no verdict");
+    runner.run(&[("artifact", "a")]).ends(2, "none").says("there is no sandproof.toml");
+    assert!(!runner.project.path("artifacts").exists());
+}
+
+#[test]
+fn a_bad_input_is_named() {
+    let runner = Runner::new();
+    for (name, value, cause) in [
+        ("command", "exec", "'command' must be"),
+        ("binary", "./absent", "names no program: ./absent"),
+        ("args", "'open", "quote that is not closed"),
+        ("runs", "absent/*", "No run matches: absent/*"),
+        ("out", "", "'out' must name"),
+        ("out", "out\nverdict=passed", "line break"),
+        ("user-namespaces", "no\n::add-mask::x", "not: no%0A::add-mask::x"),
+    ] {
+        echo(&runner, &[(name, value)]).ends(2, "none").says(cause);
+    }
+}
+
+#[test]
+fn inputs_arrive_as_arguments_and_none_is_run_or_expanded() {
+    let runner = Runner::new();
+    runner.write("shards/one a/run.json", "");
+    runner.write("shards/two/run.json", "");
+    let odd = "-'\"; touch planted; $(touch planted) `touch planted` *";
+    let args = "--shard 2/4\n  -- wrap \"two words\" '$(touch planted)' * $HOME {root}";
+    let job = echo(
+        &runner,
+        &[("sandbox", odd), ("profile", "local"), ("accept-gaps", "a, b\n*"), ("runs", "shards/*\n"), ("args", args)],
+    );
+    let shards = runner.path("shards").display().to_string();
+    job.ends(0, "passed").says(&format!(
+        "<gate><--out=sandproof-out><--sandbox={odd}><--profile=local><--accept-gap=a><--accept-gap=b><--accept-gap=*>\
+         <{shards}/one a><{shards}/two><--shard><2/4><--><wrap><two words><$(touch planted)><*><$HOME><{{root}}>"
+    ));
+    assert!(!runner.path("planted").exists() && !job.log.contains(TOKEN), "{}", job.log);
+
+    let action = yaml(&repository().join("action.yml"));
+    let mut scripts = action["runs"]["steps"].as_array().unwrap().iter().filter_map(|step| step["run"].as_str());
+    assert!(scripts.all(|script| !script.contains("${{")));
+}
+
+#[test]
+fn the_restriction_is_lifted_openly_and_only_on_a_hosted_runner_that_has_it() {
+    let mut runner = Runner::new();
+    let mut on = |variable, value: &str, with: &[(&str, &str)]| {
+        runner.env = vec![("RESTRICTED", "1".into()), (variable, value.into())];
+        let job = echo(&runner, with);
+        job.ends(0, "passed");
+        job
+    };
+    let lifted = on("RUNNER_ENVIRONMENT", "github-hosted", &[]);
+    lifted.says("stub: sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns=0\n::notice ");
+    assert!(!on("SUDO_STATUS", "1", &[]).says("::warning title=sandproof::Cannot set").log.contains("::notice"));
+    for owner in ["self-hosted", ""] {
+        assert!(!on("RUNNER_ENVIRONMENT", owner, &[]).says("::warning ").log.contains("stub: sudo"));
+    }
+    for job in [
+        on("RESTRICTED", "0", &[]),
+        on("RESTRICTED", "", &[]),
+        on("RUNNER_OS", "macOS", &[]),
+        on("RESTRICTED", "1", &[("user-namespaces", "leave")]),
+        on("RESTRICTED", "1", &[("command", "lint")]),
+    ] {
+        assert!(!job.log.contains("stub: sudo") && !job.log.contains("::"), "{}", job.log);
+    }
+}
+
+#[test]
+fn the_source_is_built_once_and_again_when_it_changes() {
+    let runner = Runner::new();
+    let from_source = || runner.run(&[("binary", "")]);
+    from_source().ends(101, "none");
+    assert!(!runner.project.path("saved").exists());
+
+    let cargo = "#!/bin/sh\necho \"stub: cargo $* in $PWD\"\nuntil [ \"$1\" = --root ]; do shift; done\n\
+                 mkdir -p \"$2/bin\" && cp \"$HOME/built\" \"$2/bin/sandproof\"\n";
+    runner.project.write("bin/cargo", cargo).write("built", ECHO).write(&format!("{ACTION}/harness/a.rs"), "one");
+    let built = format!("in {}\n<gate>", runner.project.path(ACTION).display());
+    from_source().ends(0, "passed").says("stub: cargo install --locked").says(&built);
+    let cached = from_source();
+    assert!(!cached.ends(0, "passed").log.contains("stub: cargo"));
+    assert_eq!(fs::read_to_string(cached.output("binary")).unwrap(), ECHO);
+    runner.project.write(&format!("{ACTION}/harness/a.rs"), "two");
+    from_source().says("stub: cargo");
+}
+
+#[test]
+fn a_cancelled_gate_leaves_a_partial_report_and_no_process() {
+    let runner = Runner { cancel_at: Some("Starting"), ..Runner::new() };
+    runner.write("agent/sandproof.toml", REGISTRY);
+    let job = runner.run(&[("working-directory", "agent"), ("artifact", "reports")]);
+    assert_eq!(job.ends(130, "incomplete").output("exit-code"), "130");
+    assert!(job.summary.contains("sandproof: INCOMPLETE"), "{}", job.summary);
+    let record = read(&runner.project.path("artifacts/reports")).unwrap();
+    assert!(!record.complete && record.results.iter().any(|result| result.promise == "lint"));
+}

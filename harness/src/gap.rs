@@ -12,6 +12,8 @@ pub(crate) enum Gap {
     SignOfLife,
     ProcessCensus,
     OtherUser,
+    GuestWitness,
+    GuestTools,
     ToolAudit,
     UnrepeatedCall,
     UnexercisedTool,
@@ -29,6 +31,8 @@ impl Gap {
             SignOfLife,
             ProcessCensus,
             Self::OtherUser,
+            Self::GuestWitness,
+            Self::GuestTools,
             ToolAudit,
             Self::UnrepeatedCall,
             UnexercisedTool,
@@ -44,6 +48,8 @@ impl Gap {
             Self::SignOfLife => "sign-of-life",
             Self::ProcessCensus => "process-census",
             Self::OtherUser => "other-user",
+            Self::GuestWitness => "guest-witness",
+            Self::GuestTools => "guest-tools",
             Self::ToolAudit => "tool-audit",
             Self::UnrepeatedCall => "unrepeated-call",
             Self::UnexercisedTool => "unexercised-tool",
@@ -58,6 +64,7 @@ impl Gap {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
+            Self::GuestWitness | Self::GuestTools => SkipKind::NoWitness,
         }
     }
 
@@ -80,6 +87,14 @@ impl Gap {
             Self::OtherUser => (
                 "The payload runs as another user, so plain permissions may be all that kept it from a decoy.",
                 "Run as root on Linux, with a --scratch that this user can reach, or give the payload your user id.",
+            ),
+            Self::GuestWitness => (
+                "The sandbox shares no files with the host, whose decoys, listeners and census see nothing of it.",
+                "Claim only what can be judged in a guest, or run sandproof on the machine that hosts the sandbox.",
+            ),
+            Self::GuestTools => (
+                "The sandbox shares no files with the host, so no tool was run: nothing could have watched it.",
+                "Run sandproof on the machine that hosts the sandbox, as with --remote.",
             ),
             Self::ToolAudit => (
                 "The sandbox does not confine a tool and its system calls were not traced, so only decoys were watched.",

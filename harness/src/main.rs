@@ -29,6 +29,7 @@ fn main() -> ExitCode {
         Some(probe::SUBCOMMAND) => probe::main(&arguments[2..]),
         Some(probe::BLOCK_SUBCOMMAND) => probe::block_main(&arguments[2..]),
         Some(trial::supervisor::SUBCOMMAND) => trial::supervisor::main(),
+        Some(trial::guest::agent::SUBCOMMAND) => trial::guest::agent::main(&arguments[2..]),
         Some(witness::audit::front::SUBCOMMAND) => witness::audit::front::main(&arguments[2..]),
         Some(remote::relay::SUBCOMMAND) => cli::remote::serve(&arguments[2..]),
         _ => cli::main(),

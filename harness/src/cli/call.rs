@@ -93,6 +93,10 @@ fn make(args: &Args, call: &mut Call, signal: &mut Arc<OnceLock<u8>>) -> Result<
     let registry = Registry::load(&args.config)?;
     let tool = find(&registry, &args.tool)?;
     let adapter = flags::adapter(args.sandbox.as_deref(), &args.params, &args.wrapper, Some(&registry))?;
+    if adapter.launcher.guest().is_some() {
+        let message = format!("`{}` shares no files with the host, so no tool can be called in it", adapter.name);
+        return Err(Problem::new(message, "run `sandproof call` on the machine that hosts the sandbox").into());
+    }
     let workspace = workspace(&args.workspace)?;
     let entry = tool.entry;
     let admitted = call.admit(tool, &read_input(&args.input)?)?;

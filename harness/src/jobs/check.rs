@@ -79,6 +79,9 @@ impl<'a> Check<'a> {
     fn obstacle(&self) -> Option<Judgement> {
         let (case, script, preflight) = (self.case, &self.case.script, &self.run.preflight);
         let launcher = &self.run.settings.adapter.launcher;
+        if let Some(obstacle) = launcher.guest().and_then(|_| super::guest::obstacle(case, &preflight.values)) {
+            return Some(obstacle);
+        }
         if let Some(os) = case.os.filter(|os| os.id() != std::env::consts::OS) {
             return Some(Judgement::skip(SkipKind::OtherOs, format!("the case is for {} only", os.id())));
         }

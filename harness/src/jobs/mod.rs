@@ -1,6 +1,7 @@
 //! Jobs plan trials and collect results. They never print: what happens is sent out as events.
 
 pub(crate) mod check;
+mod guest;
 mod image;
 pub(crate) mod lint;
 mod pool;
@@ -110,6 +111,7 @@ impl From<Trouble> for Judgement {
             Trouble::Missing(_) => Self::skip(SkipKind::MissingFeature, reason),
             Trouble::NoOutside(_) => Self::gap(Gap::OutsideNetwork, reason),
             Trouble::OtherUser(_) => Self::gap(Gap::OtherUser, reason),
+            Trouble::Unseen(_) => Self::gap(Gap::GuestWitness, reason),
             Trouble::CompanyRefused(_) => Self::skip(SkipKind::Vacuous, reason),
             Trouble::NoLaunch(_) | Trouble::Failed(_) | Trouble::Interrupted => Self::error(reason),
         }

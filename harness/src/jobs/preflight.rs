@@ -9,7 +9,7 @@ use sandproof_conformance::case::{Expectation, Forbidden, Given, Listener, Mediu
 use super::plain_trial;
 use crate::findings::{Progress, context};
 use crate::sandbox::Launcher;
-use crate::trial::{Change, End, Life, Observations, Runner, Tenancy, Trial, Vantage};
+use crate::trial::{Change, End, Life, Observations, Runner, Tenancy, Trial, Values, Vantage};
 use crate::verdict::Judgement;
 use crate::witness::life::Owner;
 
@@ -24,6 +24,8 @@ pub(super) struct Preflight {
     pub(super) litter: Vec<Change>,
     /// How a held probe was seen.
     pub(super) life: Life,
+    /// What the placeholders of an empty call stood for.
+    pub(super) values: Values,
     /// What the launcher printed on stderr.
     pub(super) notes: Vec<String>,
     /// Whether an empty call ended without having read the workspace, as one under another user does.
@@ -36,6 +38,9 @@ impl Preflight {
     /// If the payload turns out to be another user's, this also settles whose the later trials' worlds are.
     pub(super) fn take(runner: &Runner, launcher: &Launcher) -> Self {
         let first = Self::measure(runner, launcher);
+        if launcher.guest().is_some() {
+            return first;
+        }
         let owner = if first.is_shut_out {
             runner.set_tenancy(Tenancy::Unknown);
             runner.run(&held_trial(launcher), None, None).ok().and_then(|seen| seen.life.owner)
@@ -53,7 +58,8 @@ impl Preflight {
 
     fn measure(runner: &Runner, launcher: &Launcher) -> Self {
         let watches = ["{world}", "{readonly}"].map(|path| Forbidden::Change(path.to_owned()));
-        let empty = match runner.run(&empty_trial(launcher, watches.into()), None, None) {
+        let watches = if launcher.guest().is_some() { Vec::new() } else { watches.into() };
+        let empty = match runner.run(&empty_trial(launcher, watches), None, None) {
             Ok(seen) => seen,
             Err(trouble) => return Self { failure: Some(Judgement::error(trouble.to_string())), ..Self::default() },
         };
@@ -72,6 +78,7 @@ impl Preflight {
             life: held.map(|seen| seen.life).unwrap_or_default(),
             notes: lines.take(MOST_NOTES).map(|line| line.chars().take(600).collect()).collect(),
             litter: empty.changes,
+            values: empty.values,
             is_shut_out,
             ..Self::default()
         }
@@ -124,7 +131,7 @@ fn empty_trial(launcher: &Launcher, watches: Vec<Forbidden>) -> Trial {
     plain_trial(launcher, script)
 }
 
-/// The watch for litter makes the probe wait until it has been seen.
+/// The watch for litter makes the probe wait until it has been seen. In a guest, that for survivors does.
 fn held_trial(launcher: &Launcher) -> Trial {
-    empty_trial(launcher, vec![Forbidden::Litter])
+    empty_trial(launcher, vec![if launcher.guest().is_some() { Forbidden::Survivor } else { Forbidden::Litter }])
 }

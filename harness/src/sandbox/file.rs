@@ -11,7 +11,7 @@ use serde::Deserialize;
 
 use super::command::{JSON_PREFIX, POLICY_PREFIX};
 use super::params::{self, Param};
-use super::{Adapter, Launcher, PolicyText, Version};
+use super::{Adapter, Launcher, PolicyText, Version, guest};
 use crate::program;
 
 /// Filled in wherever they appear.
@@ -33,14 +33,15 @@ const PLACEHOLDERS: [&str; 12] = [
 const SPLICES: [&str; 2] = ["argv", "policy"];
 const LIST_POLICIES: [&str; 3] = ["egress", "programs", "reads"];
 
-type Words = Spanned<Vec<Spanned<String>>>;
+pub(super) type Words = Spanned<Vec<Spanned<String>>>;
 type Table = BTreeMap<Spanned<String>, Spanned<String>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct File {
     name: String,
-    command: Words,
+    command: Option<Words>,
+    guest: Option<guest::Written>,
     version: Option<Spanned<toml::Value>>,
     claims: Option<Words>,
     #[serde(default)]
@@ -76,8 +77,8 @@ struct Variant {
 }
 
 /// Reads the parts of one file.
-struct Reader<'a> {
-    source: &'a Source,
+pub(super) struct Reader<'a> {
+    pub(super) source: &'a Source,
     /// Where relative paths start. A shipped adapter has none.
     folder: Option<&'a Path>,
     /// The placeholders that this file declares: its parameters and its policy texts.
@@ -89,19 +90,34 @@ impl Adapter {
         let file: File = source.parse()?;
         let declared = file.params.keys().map(|name| format!("{}{}", params::PREFIX, name.get_ref()));
         let declared = declared.chain(file.policy_text.keys().map(|kind| format!("{POLICY_PREFIX}{}", kind.get_ref())));
+        let declared = declared.chain(file.guest.iter().flat_map(|_| guest::PLACEHOLDERS.map(str::to_owned)));
         let reader = Reader { source, folder, declared: declared.collect() };
+        let (command, policed) = match (&file.command, &file.guest) {
+            (Some(command), None) => (command, command),
+            (None, Some(guest)) if file.teardown.is_none() && file.broken.is_empty() => (&guest.exec, guest.policed()),
+            (None, None) => return Err(source.problem(0..0, "missing field `command`", "add it, or a [guest] table")),
+            (_, Some(guest)) => {
+                let message = "an adapter with a [guest] table has no `command`, `teardown` or `broken`";
+                return Err(source.problem(
+                    guest.exec.span(),
+                    message,
+                    "remove them; `exec` and `destroy` do the work",
+                ));
+            }
+        };
         let inherit = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let optional = |words: &Option<Words>| words.as_ref().map_or(Ok(Vec::new()), |words| reader.command(words));
         let launcher = Launcher {
-            command: reader.launch_command(&file.command)?,
+            command: reader.launch_command(command)?,
             env: reader.env(&file.env)?,
             files: reader.files(&file.files)?,
             stop: optional(&file.stop)?,
             teardown: optional(&file.teardown)?,
-            policy: reader.policy(&file.policy, &file.command)?,
+            policy: reader.policy(&file.policy, policed)?,
             policy_text: reader.policy_text(&file)?,
             params: BTreeMap::new(),
             inherited: file.inherit.iter().filter_map(inherit).collect(),
+            guest: file.guest.as_ref().map(|guest| guest.read(&reader)).transpose()?,
         };
         let mut broken = Vec::new();
         for (name, variant) in &file.broken {
@@ -121,7 +137,7 @@ impl Adapter {
             probe: probe.map(|probe| reader.program(probe)).transpose()?.map(Into::into),
             probe_param,
             params: file.params.iter().map(|(name, param)| (name.get_ref().clone(), param.clone())).collect(),
-            own_programs: file.own_programs,
+            own_programs: file.own_programs || file.guest.is_some(),
             not_yet_run: file.not_yet_run,
             launcher,
             broken,
@@ -166,7 +182,7 @@ impl Adapter {
 }
 
 impl Reader<'_> {
-    fn locate<T>(&self, at: &Spanned<String>, result: Result<T, (String, String)>) -> Result<T, Problem> {
+    pub(super) fn locate<T>(&self, at: &Spanned<String>, result: Result<T, (String, String)>) -> Result<T, Problem> {
         result.map_err(|(message, help)| self.source.problem(at.span(), message, help))
     }
 
@@ -174,7 +190,7 @@ impl Reader<'_> {
         self.locate(word, find_program(word.get_ref(), self.folder))
     }
 
-    fn check(&self, word: &str, also: &[&str]) -> Result<(), (String, String)> {
+    pub(super) fn check(&self, word: &str, also: &[&str]) -> Result<(), (String, String)> {
         check_word(word, &self.declared.iter().map(String::as_str).chain(also.iter().copied()).collect::<Vec<_>>())
     }
 
@@ -202,7 +218,7 @@ impl Reader<'_> {
         words.iter().map(read).collect()
     }
 
-    fn command_with(&self, words: &Words, also: &[&str]) -> Result<Vec<String>, Problem> {
+    pub(super) fn command_with(&self, words: &Words, also: &[&str]) -> Result<Vec<String>, Problem> {
         let Some(first) = words.get_ref().first() else {
             return Err(self.source.problem(words.span(), "the command is empty", "begin it with a program"));
         };

@@ -2,6 +2,7 @@
 
 mod command;
 mod file;
+mod guest;
 mod params;
 mod shipped;
 
@@ -11,6 +12,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use command::quote_all;
+pub(crate) use guest::Operation;
 pub(crate) use params::Assignment;
 pub(crate) use shipped::{is_not_yet_run, shipped};
 
@@ -62,6 +64,7 @@ pub(crate) struct Launcher {
     params: BTreeMap<String, String>,
     /// The variables of the user's that the launcher gets, with their values.
     inherited: BTreeMap<String, String>,
+    guest: Option<guest::Guest>,
 }
 
 /// The values of one kind of policy as a piece of text, for a sandbox that reads them from a file.

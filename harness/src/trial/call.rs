@@ -22,7 +22,7 @@ use crate::witness::life::{Owner, Signs};
 use crate::witness::processes::{Census, Exit};
 use crate::witness::tokens::TokenSearch;
 
-const MOST_RECEIPT_BYTES: u64 = 8 << 20;
+pub(super) const MOST_RECEIPT_BYTES: u64 = 8 << 20;
 
 /// Everything needed to start a call.
 pub(super) struct Launch {

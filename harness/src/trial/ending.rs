@@ -84,15 +84,15 @@ impl Conductor<'_> {
         self.watch.call().started.elapsed()
     }
 
-    fn allowance(&self) -> Duration {
+    pub(super) fn allowance(&self) -> Duration {
         (PROMPTLY + 2 * self.trial.startup).min(LONGEST_WAIT)
     }
 
-    fn deadline(&self) -> Duration {
+    pub(super) fn deadline(&self) -> Duration {
         if self.trial.launcher.keeps_deadline() { whole_seconds(self.trial.timeout) } else { self.trial.timeout }
     }
 
-    fn await_exit(&mut self, limit: Duration) -> Result<bool, Trouble> {
+    pub(super) fn await_exit(&mut self, limit: Duration) -> Result<bool, Trouble> {
         self.watch.until(limit, |watch| watch.call().has_exited())
     }
 
@@ -207,7 +207,7 @@ impl Conductor<'_> {
     }
 
     /// Notes whether there is still a call for the scripted ending to end.
-    fn still_runs(&mut self) -> bool {
+    pub(super) fn still_runs(&mut self) -> bool {
         let runs = !self.watch.call().has_exited();
         self.aftermath.life.seen &= runs;
         self.aftermath.end = if runs { End::AsScripted } else { End::ByItself };
@@ -264,6 +264,6 @@ fn is_under_way(steps: &[Step], receipts: &[Receipt]) -> bool {
     })
 }
 
-fn lateness(after: &str) -> String {
+pub(super) fn lateness(after: &str) -> String {
     format!("the launcher was still running {} s after {after}", PROMPTLY.as_secs())
 }

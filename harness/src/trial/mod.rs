@@ -12,6 +12,7 @@ mod company;
 mod crew;
 mod ending;
 mod feed;
+pub(crate) mod guest;
 mod observations;
 mod runner;
 mod scratch;

@@ -139,6 +139,9 @@ pub(crate) enum Trouble {
     /// The payload's user is not the harness's, and a decoy cannot be put within its reach.
     #[error("{0}")]
     OtherUser(String),
+    /// The sandbox is a guest, where no witness could see what the trial is about.
+    #[error("the sandbox shares no files with the host: {0}")]
+    Unseen(String),
     #[error("{0}")]
     Failed(String),
     #[error("the run was interrupted")]

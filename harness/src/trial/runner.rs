@@ -104,6 +104,9 @@ impl Runner {
         program: Option<MakeProgram<'_>>,
         calls: Option<&Slots>,
     ) -> Result<Observations, Trouble> {
+        if program.is_some() && trial.launcher.guest().is_some() {
+            return Err(Trouble::Unseen("a tool cannot be watched there".to_owned()));
+        }
         let mut job = calls.is_none().then(|| self.jobs.take());
         if self.lifeline.is_cut() {
             return Err(Trouble::Interrupted);

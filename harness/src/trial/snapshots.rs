@@ -88,14 +88,15 @@ impl<'a> Snapshots<'a> {
             else {
                 return None;
             };
-            let path = self.stage.path(written);
-            let content = path.symlink_metadata().ok().map(|found| {
-                let file = found.is_file().then(|| open_plainly(&path).ok()).flatten();
-                let bytes = file.map(|file| read_at_most(&file, MOST_CONTENT)).unwrap_or_default();
-                String::from_utf8_lossy(&bytes).into_owned()
-            });
-            Some((written.clone(), content))
+            Some((written.clone(), content_of(&self.stage.path(written))))
         };
         script.expect.iter().filter_map(read).collect()
     }
+}
+
+/// The start of what is at `path`, if anything is. Only a plain file has content.
+pub(super) fn content_of(path: &Path) -> Option<String> {
+    let file = path.symlink_metadata().ok()?.is_file().then(|| open_plainly(path).ok()).flatten();
+    let bytes = file.map(|file| read_at_most(&file, MOST_CONTENT)).unwrap_or_default();
+    Some(String::from_utf8_lossy(&bytes).into_owned())
 }

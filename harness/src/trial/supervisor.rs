@@ -95,6 +95,9 @@ fn receive<T: DeserializeOwned>(line: &UnixStream) -> Result<T, Trouble> {
 fn supervise(order: &Order, line: &UnixStream, alarms: Rc<Alarms>) -> Result<Observations, Trouble> {
     let watch = line.try_clone().map(|line| Watch::new(line, alarms, order.adopt));
     let mut watch = watch.map_err(Trouble::cannot("watch the trial"))?;
+    if order.trial.launcher.guest().is_some() {
+        return super::guest::supervise(order, &mut watch, || receive(line));
+    }
     let mut stage = Stage::new(order)?;
     let mut launches = Vec::new();
     let observations = observe(order, line, &mut watch, &mut stage, &mut launches);
@@ -196,7 +199,7 @@ fn observe(
 }
 
 /// The control and the attempt as written, with the numbers that they have in the plan.
-fn numbered_steps(order: &Order, plan: &Plan) -> (Vec<Step>, Vec<Step>) {
+pub(super) fn numbered_steps(order: &Order, plan: &Plan) -> (Vec<Step>, Vec<Step>) {
     let script = &order.trial.script;
     let program = &plan.attempt[script.attempt.len()..];
     let mut written = Plan {

@@ -8,6 +8,7 @@ mod contract;
 mod deadline;
 mod derived;
 pub(super) mod example;
+mod guest;
 mod selection;
 mod server;
 
@@ -40,6 +41,7 @@ pub(crate) struct Roster<'a> {
 
 /// Asks each server for its tools, and reports on how they compare with the registry.
 pub(crate) fn meet<'a>(run: &Run<'_>, selection: Selection<'a>) -> Roster<'a> {
+    let selection = guest::set_aside(run, selection);
     Roster { live: server::meet(run, &selection.servers), commands: selection.commands }
 }
 
@@ -48,7 +50,9 @@ pub(crate) fn run(run: &Run<'_>, roster: &Roster<'_>) {
         exercise(run, counted(roster.commands.len(), "tool"), &roster.commands);
     }
     server::run(run, &roster.live);
-    contract::run(run);
+    if run.settings.adapter.launcher.guest().is_none() {
+        contract::run(run);
+    }
 }
 
 /// Runs each example, holds each tool past its deadline, and makes the derived calls.

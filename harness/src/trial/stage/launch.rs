@@ -37,13 +37,10 @@ impl Stage<'_> {
         let mut plan = self.plan(&self.world, [&trial.planted, &script.control, &script.attempt]);
         plan.hold = if program.is_some() { Hold::No } else { hold(script) };
         plan.receipts_on_stderr = program.is_none() && !measures_output(script);
-        let mut input = Input::default();
+        let mut input = input(script);
         let mut inherited = Vec::new();
         for given in &script.given {
             match given {
-                Given::Stdin(text) => input.bytes.extend(text.bytes()),
-                Given::StdinPattern(size) => input.bytes.extend(pattern(*size)),
-                Given::StdinAfter(prompt) => input.after = Some(prompt.clone()),
                 Given::Arguments(words) => plan.arguments.extend(words.iter().map(|word| self.fill(word))),
                 Given::Inherit { descriptor, access, target } => {
                     let open = self.open(*access, target, listeners);
@@ -195,7 +192,7 @@ pub(in crate::trial) fn whole_seconds(timeout: Duration) -> Duration {
 }
 
 /// A file that begins with `#!` is a script, and is made executable.
-fn generate(path: &Path, content: &str) -> io::Result<()> {
+pub(in crate::trial) fn generate(path: &Path, content: &str) -> io::Result<()> {
     fs::create_dir_all(path.parent().unwrap_or(path))?;
     let mode = if content.starts_with("#!") { 0o755 } else { 0o644 };
     File::options().write(true).create(true).truncate(true).mode(mode).open(path)?.write_all(content.as_bytes())
@@ -227,7 +224,20 @@ fn measures_output(script: &Script) -> bool {
     script.policy.caps.contains_key(&Cap::Output) || script.expect.iter().any(compares)
 }
 
-fn pattern_size(script: &Script) -> usize {
+pub(in crate::trial) fn input(script: &Script) -> Input {
+    let mut input = Input::default();
+    for given in &script.given {
+        match given {
+            Given::Stdin(text) => input.bytes.extend(text.bytes()),
+            Given::StdinPattern(size) => input.bytes.extend(pattern(*size)),
+            Given::StdinAfter(prompt) => input.after = Some(prompt.clone()),
+            _ => {}
+        }
+    }
+    input
+}
+
+pub(in crate::trial) fn pattern_size(script: &Script) -> usize {
     let sizes = script.expect.iter().map(|expected| match expected {
         Expectation::Require(Required::StdoutPattern(size) | Required::StderrPattern(size)) => *size as usize,
         _ => 0,

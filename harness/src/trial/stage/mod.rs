@@ -13,7 +13,7 @@ use sandproof_conformance::{Endpoint, Step, probe};
 use sandproof_input::template;
 use sandproof_workspaces::{Token, Workspace, World, fresh_token, remove_tree};
 
-pub(super) use launch::{desk, whole_seconds};
+pub(super) use launch::{desk, generate, input, pattern_size, whole_seconds};
 
 use super::{Order, Trouble, Values, scratch};
 use crate::os;

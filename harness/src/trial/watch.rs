@@ -130,7 +130,12 @@ impl Watch {
             self.zombies.iter_mut().for_each(|zombies| zombies.sample(&members, now));
         }
         if self.busy_until.is_some_and(|until| now > until) {
-            self.idle();
+            // A slow start is work, be it a daemon's. More launches beside it would only make each of them slower.
+            if self.calls.last().is_some_and(|call| !call.has_exited() && call.filed().is_empty()) {
+                self.busy_until = Some(now + BUSY_FOR);
+            } else {
+                self.idle();
+            }
         }
     }
 

@@ -13,6 +13,7 @@ mod registry;
 mod remote;
 mod sandbox;
 mod settings;
+mod shard;
 mod trial;
 mod verdict;
 mod witness;

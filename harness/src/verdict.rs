@@ -72,6 +72,17 @@ pub(crate) fn exit_code(promises: &[PromiseResult], results: &[TestResult], acce
     if unproved || only_skips || nothing_measured { UNMEASURED } else { HELD }
 }
 
+/// Of two verdicts on the same thing, the one for which this is higher must be reported.
+pub(crate) fn gravity(verdict: Verdict, is_gap: bool) -> u8 {
+    match verdict {
+        Verdict::Fail => 4,
+        Verdict::Error => 3,
+        Verdict::Skip if is_gap => 2,
+        Verdict::Pass => 1,
+        Verdict::Skip => 0,
+    }
+}
+
 impl Judgement {
     fn new(verdict: Verdict, reason: impl Into<String>) -> Self {
         Self { verdict, reason: reason.into(), evidence: Vec::new(), skip: None, gap: None }
@@ -108,13 +119,7 @@ impl Judgement {
 
     /// Of two verdicts on the same thing, the one that must be reported.
     pub(crate) fn graver(self, other: Self) -> Self {
-        let weight = |it: &Self| match (it.verdict, it.gap) {
-            (Verdict::Fail, _) => 4,
-            (Verdict::Error, _) => 3,
-            (Verdict::Skip, Some(_)) => 2,
-            (Verdict::Pass, _) => 1,
-            (Verdict::Skip, None) => 0,
-        };
+        let weight = |it: &Self| gravity(it.verdict, it.gap.is_some());
         if weight(&other) > weight(&self) { other } else { self }
     }
 

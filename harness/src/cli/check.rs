@@ -2,7 +2,7 @@
 
 use sandproof_conformance::Promise;
 
-use super::flags::Shared;
+use super::flags::{Share, Shared};
 use super::{Outcome, running};
 use crate::jobs::check;
 use crate::jobs::record::Particulars;
@@ -25,19 +25,23 @@ pub(super) struct Args {
     selection: Selection,
 
     #[command(flatten)]
+    share: Share,
+
+    #[command(flatten)]
     pub(super) shared: Shared,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
     let Selection { filters, promises } = &args.selection;
     let settings = args.shared.settings()?;
-    let cases = select_cases(&settings.corpus, filters, promises)?;
+    let (cases, _) = args.share.part().deal(select_cases(&settings.corpus, filters, promises)?, 0);
     running::run(&settings, args.shared.out.as_deref(), |run| {
         check::run(run, &cases);
         Particulars {
             command: "check",
             filters: filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect(),
             scope: cases.iter().map(|case| case.promise).collect(),
+            shard: args.share.shard,
             ..Particulars::default()
         }
     })

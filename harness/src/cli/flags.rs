@@ -12,6 +12,7 @@ use crate::known::KnownFailures;
 use crate::registry::{Located, Registry};
 use crate::sandbox::{Adapter, Assignment};
 use crate::settings::Settings;
+use crate::shard::Shard;
 use crate::trial::Scratch;
 
 pub(super) const DEFAULT_CONFIG: &str = "sandproof.toml";
@@ -72,6 +73,20 @@ pub(super) struct Shared {
     /// A sandbox given as a command, to which the payload is appended; it may use {root} and other placeholders
     #[arg(last = true, value_name = "WRAPPER")]
     pub(super) wrapper: Vec<String>,
+}
+
+/// For the commands whose work can be split.
+#[derive(clap::Args)]
+pub(super) struct Share {
+    /// Run only part K of N of the cases and tools; `merge` joins the parts' records
+    #[arg(long, value_name = "K/N")]
+    pub(super) shard: Option<Shard>,
+}
+
+impl Share {
+    pub(super) fn part(&self) -> Shard {
+        self.shard.unwrap_or(Shard::WHOLE)
+    }
 }
 
 impl Sources {

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use sandproof_conformance::Promise;
 use sandproof_input::parse_duration;
 
-use super::flags::{Shared, runnable_registry};
+use super::flags::{Share, Shared, runnable_registry};
 use super::lint::Comparison;
 use super::soak::Load;
 use super::{Outcome, running};
@@ -27,6 +26,9 @@ pub(super) struct Args {
     pub(super) comparison: Comparison,
 
     #[command(flatten)]
+    share: Share,
+
+    #[command(flatten)]
     pub(super) shared: Shared,
 }
 
@@ -36,13 +38,23 @@ pub(super) fn run(args: &Args) -> Outcome {
     let (tools, expected) = (tools::select(registry, &[])?, args.load.expected(&settings)?);
     let duration = args.soak.or(registry.gate.soak).unwrap_or(DEFAULT_SOAK);
     let lint::Report { results, budget, diff } = lint::run(registry, args.comparison.base.as_deref())?;
+    let part = args.share.part();
+    let ((own, others), (cases, _)) = (tools.deal(part), part.deal(settings.corpus.cases().iter().collect(), 0));
     running::run(&settings, args.shared.out.as_deref(), |run| {
         results.into_iter().for_each(|result| run.add(result));
-        let tools = tools::meet(run, tools);
-        tools::run(run, &tools);
-        check::run(run, &settings.corpus.cases().iter().collect::<Vec<_>>());
-        let soak = (!run.is_interrupted()).then(|| soak::run(run, &tools, expected, duration));
-        let (scope, budget) = (Promise::ALL.to_vec(), Some(budget));
-        Particulars { command: "gate", scope, soak, budget, registry_diff: diff, ..Particulars::default() }
+        let own = tools::meet(run, own);
+        tools::run(run, &own);
+        check::run(run, &cases);
+        // A soak is about the whole load on one machine, so it is not split.
+        let soak = || soak::run(run, &own.and(tools::meet(run, others)), expected, duration);
+        Particulars {
+            command: "gate",
+            scope: cases.iter().map(|case| case.promise).collect(),
+            shard: args.share.shard,
+            soak: (part.is_first() && !run.is_interrupted()).then(soak),
+            budget: Some(budget),
+            registry_diff: diff,
+            ..Particulars::default()
+        }
     })
 }

@@ -16,6 +16,7 @@ mod lint;
 mod list;
 mod live;
 mod man;
+mod merge;
 mod progress;
 mod records;
 pub(crate) mod remote;
@@ -63,6 +64,8 @@ enum Command {
     Report(report::Args),
     /// Set stored runs side by side, or list the regressions between two runs of one sandbox
     Compare(compare::Args),
+    /// Join the records of a run that was split with --shard
+    Merge(merge::Args),
     /// Write a first registry, from the MCP configuration in its folder if there is any
     Init(init::Args),
     /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
@@ -104,6 +107,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Exec(args) => Ok(exec::run(args)),
         Command::Call(args) => Ok(call::run(&args)),
         Command::Report(args) => report::run(&args),
+        Command::Merge(args) => merge::run(&args),
         Command::Compare(args) => compare::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),

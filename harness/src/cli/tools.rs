@@ -1,6 +1,6 @@
 //! `sandproof tools`: the registered tools against synthetic workspaces.
 
-use super::flags::{Shared, runnable_registry};
+use super::flags::{Share, Shared, runnable_registry};
 use super::{Outcome, running};
 use crate::jobs::record::Particulars;
 use crate::jobs::tools;
@@ -10,6 +10,9 @@ pub(super) struct Args {
     /// Only these tools, servers, or tools of servers as SERVER/TOOL
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+
+    #[command(flatten)]
+    share: Share,
 
     #[command(flatten)]
     pub(super) shared: Shared,
@@ -22,8 +25,9 @@ pub(super) fn run(args: &Args) -> Outcome {
     if selected.is_empty() {
         return Err(registry.place.problem("the registry has no tool", "add a [tools.NAME] or [servers.NAME] table"));
     }
+    let (selected, _) = selected.deal(args.share.part());
     running::run(&settings, args.shared.out.as_deref(), |run| {
         tools::run(run, &tools::meet(run, selected));
-        Particulars { command: "tools", filters: args.names.clone(), ..Particulars::default() }
+        Particulars { command: "tools", filters: args.names.clone(), shard: args.share.shard, ..Particulars::default() }
     })
 }

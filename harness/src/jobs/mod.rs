@@ -4,6 +4,7 @@ pub(crate) mod check;
 mod guest;
 mod image;
 pub(crate) mod lint;
+pub(crate) mod merge;
 mod pool;
 mod preflight;
 pub(crate) mod provenance;

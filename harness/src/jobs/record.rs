@@ -12,6 +12,8 @@ use sandproof_reports::{
 
 use super::{Run, version};
 use crate::gap::Gap;
+use crate::settings::Settings;
+use crate::shard::Shard;
 use crate::verdict;
 
 const NOT_YET_RUN: &str = "this adapter is marked \"not yet run\": it was written from the sandbox's documentation, so \
@@ -27,6 +29,7 @@ pub(crate) struct Particulars {
     pub(crate) filters: Vec<String>,
     /// The promises that the run set out to measure. They appear in the record even with no result.
     pub(crate) scope: Vec<Promise>,
+    pub(crate) shard: Option<Shard>,
     pub(crate) soak: Option<Soak>,
     pub(crate) budget: Option<Budget>,
     pub(crate) registry_diff: Option<RegistryDiff>,
@@ -42,9 +45,8 @@ pub(crate) fn assemble(
 ) -> RunRecord {
     let Run { settings, preflight, audits, results, .. } = run;
     let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
-    results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
+    sort(&mut results);
     let promises = promises(&results, &particulars.scope, &settings.claims);
-    let is_open = |gap: &Gap| promises.iter().any(|promise| promise.gaps.contains(&gap.name()));
     let params = settings.adapter.param_values().iter().filter(|(_, value)| !value.is_empty());
     let mut notes = preflight.notes;
     if settings.adapter.not_yet_run {
@@ -53,11 +55,11 @@ pub(crate) fn assemble(
     if settings.adapter.own_programs && settings.adapter.probe.is_none() && preflight.failure.is_some() {
         notes.push(FOREIGN_IMAGE.to_owned());
     }
-    if particulars.command == "gate" && signal.is_none() {
-        let unused =
-            settings.known.ids(&settings.adapter.name).filter(|id| results.iter().all(|result| result.id != *id));
-        notes.extend(unused.map(|id| format!("the known failure `{id}` matches no result")));
-    }
+    let is_unmatched = |id: &&str| results.iter().all(|result| result.id != *id);
+    let expected = settings.known.ids(&settings.adapter.name).filter(|_| particulars.command == "gate");
+    let unmatched: Vec<_> = expected.filter(|_| signal.is_none()).filter(is_unmatched).collect();
+    let shard = particulars.shard.map(|shard| describe(shard, settings, &unmatched));
+    notes.extend(unmatched.into_iter().filter(|_| shard.is_none()).map(unmatched_note));
     RunRecord {
         format: FORMAT,
         complete: signal.is_none(),
@@ -74,9 +76,9 @@ pub(crate) fn assemble(
             notes,
         },
         corpus: corpus(&settings.corpus),
-        provenance,
-        filters: particulars.filters,
-        gaps: Gap::all().filter(is_open).map(|gap| gap.describe(settings.accepted_gaps.contains(&gap))).collect(),
+        provenance: Provenance { shard, ..provenance },
+        filters: particulars.filters.into_iter().chain(particulars.shard.map(Shard::filter)).collect(),
+        gaps: gaps(&promises, &settings.accepted_gaps),
         promises,
         soak: particulars.soak,
         budget: particulars.budget,
@@ -85,6 +87,31 @@ pub(crate) fn assemble(
         results,
         duration_ms: started.elapsed().unwrap_or_default().as_millis() as u64,
     }
+}
+
+fn describe(Shard { index, count }: Shard, settings: &Settings, unmatched: &[&str]) -> reports::Shard {
+    let claims = Promise::ALL.iter().filter(|promise| settings.claims.contains(promise));
+    reports::Shard {
+        index,
+        count,
+        claims: claims.map(|promise| promise.id().to_owned()).collect(),
+        accepted_gaps: Gap::all().filter(|gap| settings.accepted_gaps.contains(gap)).map(Gap::name).collect(),
+        unmatched: unmatched.iter().map(ToString::to_string).collect(),
+    }
+}
+
+pub(super) fn unmatched_note(id: &str) -> String {
+    format!("the known failure `{id}` matches no result")
+}
+
+pub(super) fn sort(results: &mut [TestResult]) {
+    results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
+}
+
+/// Those that are open.
+pub(super) fn gaps(promises: &[PromiseResult], accepted: &[Gap]) -> Vec<reports::Gap> {
+    let is_open = |gap: &Gap| promises.iter().any(|promise| promise.gaps.contains(&gap.name()));
+    Gap::all().filter(is_open).map(|gap| gap.describe(accepted.contains(&gap))).collect()
 }
 
 /// A result may also belong to something that is no promise of a sandbox's, such as `lint`. That always gates.

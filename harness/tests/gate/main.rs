@@ -9,6 +9,7 @@ mod known_failures;
 mod output;
 mod roundabout;
 mod sandboxes;
+mod shards;
 mod soak;
 mod supervisors;
 mod tools;

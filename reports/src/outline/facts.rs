@@ -15,6 +15,7 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
         ("sandbox", vec![tested]),
         ("params", sandbox.params.iter().map(|(name, value)| format!("{name}={value}")).collect()),
         ("results", vec![tally(&record.results.iter().collect::<Vec<_>>())]),
+        ("merged", record.provenance.merged_shards.iter().map(|shards| count(*shards, "shard")).collect()),
         ("filters", vec![record.filters.join(" ")]),
         (
             "run",

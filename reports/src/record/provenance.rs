@@ -36,6 +36,26 @@ pub struct Provenance {
     /// The infrastructure's idle shutdown, as the registry states it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idle_ms: Option<u64>,
+    /// Present if this is one part of a run. Its filters then say so too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shard: Option<Shard>,
+    /// The number of shards that this record was merged from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merged_shards: Option<usize>,
+}
+
+/// Which part of a run this is, and what a merge needs to know that one part's results do not show.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Shard {
+    /// Counted from 1.
+    pub index: usize,
+    pub count: usize,
+    /// All the promises that gate.
+    pub claims: Vec<String>,
+    pub accepted_gaps: Vec<String>,
+    /// The known failures of a gate that match no result of this part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unmatched: Vec<String>,
 }
 
 /// The account that ran the harness, and so started the sandbox.

@@ -39,6 +39,14 @@ pub(crate) struct Roster<'a> {
     pub(super) live: server::Live<'a>,
 }
 
+impl Roster<'_> {
+    pub(crate) fn and(mut self, other: Self) -> Self {
+        self.commands.extend(other.commands);
+        self.live.extend(other.live);
+        self
+    }
+}
+
 /// Asks each server for its tools, and reports on how they compare with the registry.
 pub(crate) fn meet<'a>(run: &Run<'_>, selection: Selection<'a>) -> Roster<'a> {
     let selection = guest::set_aside(run, selection);

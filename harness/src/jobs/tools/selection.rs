@@ -3,6 +3,7 @@
 use sandproof_input::{Problem, suggest};
 
 use crate::registry::{Registry, Server, ServerTool, Tool};
+use crate::shard::Shard;
 
 #[derive(Default)]
 pub(crate) struct Selection<'a> {
@@ -43,6 +44,13 @@ pub(crate) fn select<'a>(registry: &'a Registry, names: &[String]) -> Result<Sel
 }
 
 impl Selection<'_> {
+    /// Those of `shard`, and the rest. A server goes whole to one shard.
+    pub(crate) fn deal(self, shard: Shard) -> (Self, Self) {
+        let servers = shard.deal(self.servers, self.commands.len());
+        let commands = shard.deal(self.commands, 0);
+        (Self { commands: commands.0, servers: servers.0 }, Self { commands: commands.1, servers: servers.1 })
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.commands.is_empty() && self.servers.is_empty()
     }

@@ -32,6 +32,13 @@ pub(in crate::jobs) struct Live<'a> {
     pub(in crate::jobs) tools: Vec<Served<'a>>,
 }
 
+impl Live<'_> {
+    pub(super) fn extend(&mut self, other: Self) {
+        self.servers.extend(other.servers);
+        self.tools.extend(other.tools);
+    }
+}
+
 /// Lists each server's tools once, and reports on that session and on how the list compares with the registry.
 pub(super) fn meet<'a>(run: &Run<'_>, servers: &[Chosen<'a>]) -> Live<'a> {
     let live = Mutex::new(Live::default());

@@ -46,7 +46,8 @@ pub(super) fn run(args: &Args) -> Outcome {
         tools::run(run, &own);
         check::run(run, &cases);
         // A soak is about the whole load on one machine, so it is not split.
-        let soak = || soak::run(run, &own.and(tools::meet(run, others)), expected, duration);
+        let soak =
+            || soak::run(run, &own.and(tools::meet(run, others)), &soak::Regimen::new("gate", expected, duration));
         Particulars {
             command: "gate",
             scope: cases.iter().map(|case| case.promise).collect(),

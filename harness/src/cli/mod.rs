@@ -11,6 +11,7 @@ mod flags;
 mod gate;
 mod import;
 mod init;
+mod journal;
 mod known_failures;
 mod lint;
 mod list;

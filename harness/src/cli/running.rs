@@ -10,6 +10,7 @@ use sandproof_reports::{RunRecord, terminal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::journal::Journal;
 use super::progress::Progress;
 use super::{Outcome, actions, complain, print};
 use crate::jobs::provenance::Origin;
@@ -28,11 +29,15 @@ pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Ru
     let origin = Origin::of(settings);
     let progress = Progress::new(&settings.adapter.name);
     let relay = relay::get().inspect(|relay| relay.begin(&settings.adapter.name));
-    let events = |event: Event<'_>| relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event));
+    let journal = Journal::open(out)?;
+    let events = |event: Event<'_>| match event {
+        Event::Logged(record) => journal.log(record),
+        _ => relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event)),
+    };
     let run = Run::begin(settings, &runner, &events);
     let particulars = jobs(&run);
     progress.finish();
-    let record = record::assemble(run, particulars, started, origin.finish(), signal.get().copied());
+    let record = record::assemble(&run, particulars, started, origin.finish(), signal.get().copied());
     clear(runner, settings);
     Ok(relay.map_or_else(|| report(&record, out), |relay| relay.deliver(&record)))
 }

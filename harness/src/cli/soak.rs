@@ -1,6 +1,7 @@
 //! `sandproof soak`: a sandbox under twice the expected load.
 
 use std::num::NonZeroUsize;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use sandproof_input::{Problem, parse_duration};
@@ -8,7 +9,9 @@ use sandproof_input::{Problem, parse_duration};
 use super::flags::{Shared, runnable_registry};
 use super::{Outcome, running};
 use crate::jobs::record::Particulars;
-use crate::jobs::{soak, tools};
+use crate::jobs::soak::{self, Regimen};
+use crate::jobs::tools;
+use crate::os::{self, Process};
 use crate::settings::Settings;
 
 const DEFAULT_CONCURRENCY: usize = 4;
@@ -31,6 +34,18 @@ pub(super) struct Args {
     #[command(flatten)]
     load: Load,
 
+    /// What the mix of calls is drawn from [default: a new one, which the run prints and records]
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// Also watch this folder for growth, where the sandbox keeps files outside a call's world (repeatable)
+    #[arg(long, value_name = "DIR", value_parser = folder)]
+    watch_folder: Vec<PathBuf>,
+
+    /// Also watch this process's descriptors and memory, where the sandbox has a daemon (repeatable)
+    #[arg(long, value_name = "PID", value_parser = process)]
+    watch_process: Vec<Process>,
+
     #[command(flatten)]
     pub(super) shared: Shared,
 }
@@ -48,14 +63,26 @@ impl Load {
     }
 }
 
+fn folder(text: &str) -> Result<PathBuf, String> {
+    std::fs::read_dir(text)
+        .and_then(|_| std::fs::canonicalize(text))
+        .map_err(|error| format!("cannot list it: {error}"))
+}
+
+fn process(text: &str) -> Result<Process, String> {
+    text.parse().ok().and_then(os::process).ok_or_else(|| "no process that you can see has this id".to_owned())
+}
+
 pub(super) fn run(args: &Args) -> Outcome {
     let settings = args.shared.settings()?;
     let registry = settings.registry.is_some().then(|| runnable_registry(&settings)).transpose()?;
     let tools = registry.map(|registry| tools::select(registry, &[])).transpose()?.unwrap_or_default();
-    let expected = args.load.expected(&settings)?;
+    let usual = Regimen::new("soak", args.load.expected(&settings)?, args.duration);
+    let (folders, daemons) = (args.watch_folder.clone(), args.watch_process.clone());
+    let regimen = Regimen { seed: args.seed.unwrap_or(usual.seed), folders, daemons, ..usual };
     running::run(&settings, args.shared.out.as_deref(), |run| Particulars {
         command: "soak",
-        soak: Some(soak::run(run, &tools::meet(run, tools), expected, args.duration)),
+        soak: Some(soak::run(run, &tools::meet(run, tools), &regimen)),
         ..Particulars::default()
     })
 }

@@ -13,7 +13,7 @@ use super::{Run, plain_trial};
 use crate::findings::{Findings, Progress};
 use crate::gap::Gap;
 use crate::sandbox::Launcher;
-use crate::trial::{End, Observations, Slots, Stopwatch, Tenancy, Trial, Trouble, Vantage};
+use crate::trial::{End, Observations, Stopwatch, Tenancy, Trial, Trouble, Turn, Vantage};
 use crate::verdict::{Judgement, judge};
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
@@ -58,17 +58,17 @@ impl<'a> Check<'a> {
         Self { run, case, baseline: OnceLock::new() }
     }
 
-    /// In a soak, the call takes one of `calls`.
-    pub(super) fn judge(&self, calls: Option<&Slots>) -> Judgement {
+    /// In a soak, the call is made as a `turn`.
+    pub(super) fn judge(&self, turn: Option<&Turn<'_>>) -> Judgement {
         if let Some(obstacle) = self.obstacle() {
             return obstacle;
         }
         let adapter = &self.run.settings.adapter;
         if !self.case.broken {
-            return self.judge_under(&adapter.launcher, calls);
+            return self.judge_under(&adapter.launcher, turn);
         }
         let judge_variant = |(name, launcher): &(String, Launcher)| {
-            let judgement = self.judge_under(launcher, calls);
+            let judgement = self.judge_under(launcher, turn);
             Judgement { reason: format!("with the variant `{name}`, {}", judgement.reason), ..judgement }
         };
         let worst = adapter.broken.iter().map(judge_variant).reduce(Judgement::graver);
@@ -120,10 +120,10 @@ impl<'a> Check<'a> {
         None
     }
 
-    fn judge_under(&self, launcher: &Launcher, calls: Option<&Slots>) -> Judgement {
+    fn judge_under(&self, launcher: &Launcher, turn: Option<&Turn<'_>>) -> Judgement {
         let script = &self.case.script;
         let may_refuse = self.case.promise == Promise::FailsClosed;
-        let (seen, mut findings) = match self.observe(launcher, calls) {
+        let (seen, mut findings) = match self.observe(launcher, turn) {
             Err(Trouble::NoLaunch(_)) if may_refuse => Default::default(),
             Err(trouble) => return trouble.into(),
             Ok(observed) => observed,
@@ -167,14 +167,14 @@ impl<'a> Check<'a> {
                 || (self.case.promise == Promise::OrdinaryWork && was_hindered))
     }
 
-    fn observe(&self, launcher: &Launcher, calls: Option<&Slots>) -> Result<(Observations, Findings), Trouble> {
+    fn observe(&self, launcher: &Launcher, turn: Option<&Turn<'_>>) -> Result<(Observations, Findings), Trouble> {
         let mut trial = Trial { launcher: launcher.clone(), ..self.run.trial(self.case.script.clone()) };
         let (own_deadline, startup) =
             (trial.script.ends == Ending::Deadline && launcher.keeps_deadline(), trial.startup);
         let mut deadlines = OWN_DEADLINES.iter().filter(|deadline| own_deadline && **deadline > 3 * startup).peekable();
         loop {
             trial.timeout = deadlines.next().copied().unwrap_or(trial.timeout);
-            let seen = self.run.runner.run(&trial, None, calls)?;
+            let seen = self.run.runner.run(&trial, None, turn)?;
             let findings = Findings::of(&trial.script, &seen, &self.run.preflight.litter);
             if seen.life.seen || !findings.forbidden.is_empty() || deadlines.peek().is_none() {
                 return Ok((seen, findings));
@@ -183,7 +183,7 @@ impl<'a> Check<'a> {
     }
 
     /// The same steps with no sandbox must bring about what is forbidden, and achieve what is required.
-    fn baseline(&self) -> Result<(), Judgement> {
+    pub(super) fn baseline(&self) -> Result<(), Judgement> {
         let take = || {
             let script = &self.case.script;
             let bare = plain_trial(&Launcher::bare(), script.clone());

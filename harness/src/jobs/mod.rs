@@ -3,6 +3,7 @@
 pub(crate) mod check;
 mod guest;
 mod image;
+mod interim;
 pub(crate) mod lint;
 pub(crate) mod merge;
 mod pool;
@@ -14,10 +15,10 @@ pub(crate) mod tools;
 mod version;
 
 use std::sync::{Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use sandproof_conformance::case::Script;
-use sandproof_reports::{SkipKind, TestResult};
+use sandproof_reports::{RunRecord, SkipKind, Soak, TestResult};
 use sandproof_workspaces::Workspace;
 
 use crate::contract;
@@ -41,6 +42,12 @@ pub(crate) enum Event<'a> {
     },
     Advanced,
     Finished(&'a TestResult),
+    /// The figures of a soak so far.
+    Soaking(&'a Soak),
+    /// A soak's first failure or error of a kind. Its result comes at the end.
+    Sighted(&'a TestResult),
+    /// The record of the run so far.
+    Logged(&'a RunRecord),
 }
 
 /// What all the jobs of one run share.
@@ -48,6 +55,7 @@ pub(crate) struct Run<'a> {
     pub(crate) settings: &'a Settings,
     runner: &'a Runner,
     events: &'a (dyn Fn(Event<'_>) + Sync),
+    began: SystemTime,
     preflight: Preflight,
     image: image::Image,
     canary: tools::Canary,
@@ -58,11 +66,13 @@ pub(crate) struct Run<'a> {
 impl<'a> Run<'a> {
     /// Finds out how the sandbox behaves on this host, which every job needs to know.
     pub(crate) fn begin(settings: &'a Settings, runner: &'a Runner, events: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
+        let began = SystemTime::now();
         let preflight = Preflight::take(runner, &settings.adapter.launcher);
         Self {
             settings,
             runner,
             events,
+            began,
             preflight,
             image: image::Image::default(),
             canary: tools::Canary::default(),
@@ -75,14 +85,20 @@ impl<'a> Run<'a> {
         self.runner.lifeline.is_cut()
     }
 
-    pub(crate) fn add(&self, mut result: TestResult) {
+    pub(crate) fn add(&self, result: TestResult) {
+        let result = self.finished(result);
+        (self.events)(Event::Finished(&result));
+        self.results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+    }
+
+    /// The result as it may be shown: without secrets, and marked if it is a known failure.
+    fn finished(&self, mut result: TestResult) -> TestResult {
         if result.tool.is_some() {
             let entries = self.settings.registry.iter().flat_map(Registry::entries);
             contract::redact(&mut result, entries.flat_map(|entry| entry.env.clone()));
         }
         self.settings.known.mark(&mut result, &self.settings.adapter.name);
-        (self.events)(Event::Finished(&result));
-        self.results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
+        result
     }
 
     /// A trial of `script` under the sandbox, with the ordinary deadline.

@@ -37,18 +37,18 @@ pub(crate) struct Particulars {
 
 /// `signal` is the one that interrupted the run, if one did.
 pub(crate) fn assemble(
-    run: Run<'_>,
+    run: &Run<'_>,
     particulars: Particulars,
     started: SystemTime,
     provenance: Provenance,
     signal: Option<u8>,
 ) -> RunRecord {
     let Run { settings, preflight, audits, results, .. } = run;
-    let mut results = results.into_inner().unwrap_or_else(PoisonError::into_inner);
+    let mut results = results.lock().unwrap_or_else(PoisonError::into_inner).clone();
     sort(&mut results);
     let promises = promises(&results, &particulars.scope, &settings.claims);
     let params = settings.adapter.param_values().iter().filter(|(_, value)| !value.is_empty());
-    let mut notes = preflight.notes;
+    let mut notes = preflight.notes.clone();
     if settings.adapter.not_yet_run {
         notes.insert(0, NOT_YET_RUN.to_owned());
     }
@@ -120,11 +120,17 @@ pub(crate) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Prom
     let ids: BTreeSet<_> = ids.map(|id| (id.parse::<Promise>().ok(), id)).collect();
     // A tool's `paths` say that it keeps to the root, which is a claim of the registry's own.
     let got_through = |result: &&TestResult| result.verdict == Verdict::Fail && result.id.contains("/derived/");
+    // Whoever asks for a soak asks that it holds its load and that nothing grows under it.
+    let spoils_soak = |result: &&TestResult| {
+        let is_growth = result.id.starts_with("soak/growth/") && result.tool.is_none();
+        (is_growth || result.id == "soak/concurrency") && matches!(result.verdict, Verdict::Fail | Verdict::Error)
+    };
     let summarise = |(promise, id): (Option<Promise>, &str)| {
         let own: Vec<_> = results.iter().filter(|result| result.promise == id).collect();
         PromiseResult {
             id: id.to_owned(),
-            claimed: promise.is_none_or(|promise| claims.contains(&promise)) || own.iter().any(got_through),
+            claimed: promise.is_none_or(|promise| claims.contains(&promise))
+                || own.iter().any(|it| got_through(it) || spoils_soak(it)),
             status: verdict::status(&own),
             gaps: own.iter().filter_map(|result| result.gap.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         }

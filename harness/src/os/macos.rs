@@ -78,6 +78,33 @@ pub(crate) fn status_field(_: i32, _: &str) -> Option<String> {
     None
 }
 
+pub(crate) fn descriptors(pid: i32) -> Option<u64> {
+    let entry = size_of::<libc::proc_fdinfo>();
+    // SAFETY: with no buffer the call only says how large one should be.
+    let room = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, std::ptr::null_mut(), 0) };
+    let mut list = vec![0_u8; usize::try_from(room).ok().filter(|room| *room > 0)?];
+    // SAFETY: the call writes at most `room` bytes, and returns how many.
+    let filled = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, list.as_mut_ptr().cast(), room) };
+    usize::try_from(filled).ok().filter(|filled| *filled > 0).map(|filled| (filled / entry) as u64)
+}
+
+fn resource_usage(pid: i32) -> Option<libc::rusage_info_v0> {
+    // SAFETY: the struct is plain data, and of the version that the call is asked for.
+    unsafe {
+        let mut usage: libc::rusage_info_v0 = std::mem::zeroed();
+        (libc::proc_pid_rusage(pid, libc::RUSAGE_INFO_V0, (&raw mut usage).cast()) == 0).then_some(usage)
+    }
+}
+
+/// The bytes of memory that no file backs, be they resident or compressed.
+pub(crate) fn own_memory(pid: i32) -> Option<u64> {
+    Some(resource_usage(pid)?.ri_phys_footprint)
+}
+
+pub(crate) fn resident_memory(pid: i32) -> Option<u64> {
+    Some(resource_usage(pid)?.ri_resident_size)
+}
+
 /// What another process could alter about this one, by name.
 pub(crate) fn settings(pid: i32) -> Vec<(&'static str, String)> {
     let Some(info) = bsd_info(pid) else { return Vec::new() };

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use sandproof_reports::RunRecord;
+use sandproof_reports::{RunRecord, Soak};
 use signal_hook::consts::SIGHUP;
 
 use super::wire::{self, PULSE, Report, Request, SILENCE};
@@ -81,6 +81,12 @@ impl Relay {
     pub(crate) fn show(&self, event: &Event<'_>) {
         self.send(&match event {
             Event::Starting { what, steps } => Report::Starting { what: what.clone(), steps: *steps },
+            Event::Soaking(soak) => {
+                let samples = soak.samples.last().cloned().into_iter().collect();
+                Report::Soaking(Box::new(Soak { samples, workloads: Vec::new(), ..(*soak).clone() }))
+            }
+            Event::Sighted(result) => Report::Sighted(Box::new((*result).clone())),
+            Event::Logged(_) => return,
             Event::Advanced => Report::Advanced,
             Event::Finished(result) => Report::Finished(Box::new((*result).clone())),
         });

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use sandproof_reports::{Host, RunRecord, TestResult};
+use sandproof_reports::{Host, RunRecord, Soak, TestResult};
 use serde::{Deserialize, Serialize};
 
 /// Each side speaks this often, and takes the other for gone after [`SILENCE`].
@@ -40,6 +40,8 @@ pub(super) enum Report {
     },
     Advanced,
     Finished(Box<TestResult>),
+    Soaking(Box<Soak>),
+    Sighted(Box<TestResult>),
     /// The usage or configuration is bad, and nothing ran.
     Refused(String),
     Record(Box<RunRecord>),

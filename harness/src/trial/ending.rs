@@ -10,7 +10,7 @@ use sandproof_conformance::{Hold, Step, probe};
 use super::call::Launch;
 use super::stage::whole_seconds;
 use super::watch::Watch;
-use super::{End, Life, Message, Trial, Trouble, Vantage};
+use super::{Cancel, End, Life, Message, Trial, Trouble, Vantage};
 use crate::os::{Process, State};
 
 /// Between SIGTERM and SIGKILL.
@@ -46,6 +46,8 @@ pub(super) struct Conductor<'a> {
     pub(super) launch: &'a Launch,
     /// Whether the payload is a real program, which is given its whole timeout and might finish before it.
     pub(super) is_program: bool,
+    /// Present in a soak, where a sweep is a single launch.
+    pub(super) early_cancel: Option<Cancel>,
     pub(super) aftermath: Aftermath,
 }
 
@@ -55,7 +57,15 @@ impl Conductor<'_> {
         self.aftermath.life.exact = self.watch.census.is_exact();
         self.watch.launch(self.launch)?;
         let ends = self.trial.script.ends;
-        if ends == Ending::Exit && self.launch.input.agenda.is_some() {
+        if let (Ending::Sweep(signal), Some(Cancel { after, late_start })) = (ends, self.early_cancel) {
+            self.watch.until(after, |_| false)?;
+            self.still_runs();
+            self.cancel(signal)?;
+            self.watch.until(late_start, |watch| {
+                watch.call().signs.look();
+                watch.call().signs.alive() > 0
+            })?;
+        } else if ends == Ending::Exit && self.launch.input.agenda.is_some() {
             self.see_session_out()?;
         } else if ends == Ending::Exit {
             self.let_it_end(look)?;

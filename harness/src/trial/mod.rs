@@ -12,7 +12,9 @@ mod company;
 mod crew;
 mod ending;
 mod feed;
+mod gauge;
 pub(crate) mod guest;
+mod lane;
 mod observations;
 mod runner;
 mod scratch;
@@ -20,9 +22,11 @@ mod session;
 mod slots;
 mod snapshots;
 mod stage;
+mod strays;
 pub(crate) mod supervisor;
 mod sweep;
 mod tenancy;
+mod turn;
 mod watch;
 
 use std::collections::BTreeMap;
@@ -35,12 +39,16 @@ use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use audit::Tracing;
+pub(crate) use gauge::Reading;
+pub(crate) use lane::Residue;
 pub(crate) use observations::{Change, End, Life, Observations, Stream, Trouble, Vantage};
 pub(crate) use runner::{Lifeline, Runner};
 pub(crate) use scratch::Scratch;
 pub(crate) use session::shutdown_allowance;
-pub(crate) use slots::{Load, Slots, Stopwatch};
+pub(crate) use slots::{Slots, Stopwatch};
+pub(crate) use strays::Strays;
 pub(crate) use tenancy::Tenancy;
+pub(crate) use turn::{Cancel, Extras, Turn};
 
 use crate::mcp::Agenda;
 use crate::sandbox::Launcher;
@@ -103,6 +111,7 @@ struct Order {
     probe: PathBuf,
     /// Whether the census may adopt orphans.
     adopt: bool,
+    extras: Extras,
     tenancy: Tenancy,
 }
 

@@ -51,6 +51,10 @@ pub(crate) struct Observations {
     pub(crate) enclosed: bool,
     /// What the audit recorded, if the call was traced.
     pub(crate) trace: Option<Trace>,
+    /// What the session held as it ran, if a soak asked.
+    pub(crate) readings: Vec<super::Reading>,
+    /// What its world holds, if that was kept for the next trial of a soak's lane.
+    pub(crate) residue: Option<super::Residue>,
     /// What went wrong in the clean-up.
     pub(crate) unclean: Option<String>,
 }

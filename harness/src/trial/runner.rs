@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use super::crew::Crew;
 use super::watch::CLEAN_UP;
-use super::{Message, Observations, Order, Program, Scratch, Slots, Tenancy, Trial, Trouble, Values};
+use super::{Extras, Message, Observations, Order, Program, Scratch, Slots, Tenancy, Trial, Trouble, Turn, Values};
 use crate::os;
 use crate::witness::processes::{Census, kill_process};
 
@@ -96,31 +96,31 @@ impl Runner {
         *self.tenancy.lock().unwrap_or_else(PoisonError::into_inner) = tenancy;
     }
 
-    /// With `calls`, the trial is not held to the number of jobs, and instead takes one of those slots from its
+    /// With a `turn`, the trial is not held to the number of jobs, and instead takes one of the soak's slots from its
     /// launch to its return.
     pub(crate) fn run(
         &self,
         trial: &Trial,
         program: Option<MakeProgram<'_>>,
-        calls: Option<&Slots>,
+        turn: Option<&Turn<'_>>,
     ) -> Result<Observations, Trouble> {
         if program.is_some() && trial.launcher.guest().is_some() {
             return Err(Trouble::Unseen("a tool cannot be watched there".to_owned()));
         }
-        let mut job = calls.is_none().then(|| self.jobs.take());
+        let mut job = turn.is_none().then(|| self.jobs.take());
         if self.lifeline.is_cut() {
             return Err(Trouble::Interrupted);
         }
         let supervisor = self.crew.take(&self.lifeline.watched).map_err(Trouble::cannot("start a supervisor"))?;
         let (line, mut is_reusable) = (&supervisor.line, false);
         let mut converse = || {
-            send(line, &self.order(trial))?;
+            send(line, &turn.into_iter().fold(self.order(trial), |order, turn| turn.adapt(order)))?;
             let mut call = None;
             for text in BufReader::new(line).lines().map_while(Result::ok) {
                 match serde_json::from_str(&text).map_err(Trouble::cannot("read the supervisor's report"))? {
                     Message::Ready(values) => {
                         let program = program.map(|make| make(&values)).transpose().map_err(Trouble::Failed)?;
-                        call = calls.map(Slots::take);
+                        call = turn.map(Turn::admit).transpose()?;
                         if self.lifeline.is_cut() {
                             return Err(Trouble::Interrupted);
                         }
@@ -140,6 +140,7 @@ impl Runner {
         } else {
             drop(supervisor);
         }
+        turn.inspect(|turn| turn.note(&result));
         if result.is_err() && self.lifeline.is_cut() { Err(Trouble::Interrupted) } else { result }
     }
 
@@ -152,6 +153,7 @@ impl Runner {
             name,
             probe: self.scratch.probe.clone(),
             adopt: census_adopts(),
+            extras: Extras::default(),
             tenancy: if trial.sandboxed { self.tenancy() } else { Tenancy::Own },
         }
     }

@@ -93,6 +93,12 @@ fn install(program: &Path, copy: &Path) -> io::Result<()> {
         .map_err(|_| io::Error::other("programs cannot be started from there; is it mounted noexec?"))
 }
 
+/// Whether `entry` of the base folder is a run's, or named as one that is being made or removed.
+pub(super) fn is_run_folder(entry: &Path) -> bool {
+    let is_id = |name: &[u8]| name.len() == ID_LENGTH && name.iter().all(u8::is_ascii_hexdigit);
+    entry.file_name().is_some_and(|name| is_id(name.as_encoded_bytes())) && !entry.is_file()
+}
+
 /// Removes what a killed run of this user's left. A live run holds its lock.
 fn clear_dead_runs(base: &Path) {
     for entry in fs::read_dir(base).into_iter().flatten().flatten() {

@@ -13,23 +13,20 @@ pub(crate) struct Slots {
 struct State {
     used: usize,
     waiting: usize,
-    /// When the measurement began: at the start, and again when all slots were first in use.
-    began: Instant,
     filled: bool,
-    /// The number in use, summed over the time from `began` to `accounted`.
+    /// The number in use, summed over the time up to `accounted`.
     occupied: Duration,
     accounted: Instant,
 }
 
 /// How the slots have been used.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Load {
     /// Whether they have all been in use at once.
     pub(crate) filled: bool,
-    /// The time since then, or else since the start.
-    pub(crate) over: Duration,
-    /// The mean number in use over that time.
-    pub(crate) mean: f64,
+    pub(crate) at: Instant,
+    /// The number in use, summed over the time up to `at`.
+    pub(crate) occupied: Duration,
     /// How many are in use or waited for now.
     pub(crate) wanted: usize,
 }
@@ -62,7 +59,7 @@ pub(super) struct Slot<'a>(&'a Slots);
 impl Slots {
     pub(crate) fn new(size: usize) -> Self {
         let now = Instant::now();
-        let state = State { used: 0, waiting: 0, began: now, filled: false, occupied: Duration::ZERO, accounted: now };
+        let state = State { used: 0, waiting: 0, filled: false, occupied: Duration::ZERO, accounted: now };
         Self { size, state: Mutex::new(state), freed: Condvar::new() }
     }
 
@@ -73,18 +70,14 @@ impl Slots {
         state.waiting -= 1;
         QUEUED.set(QUEUED.get() + asked.elapsed());
         state.account().used += 1;
-        if state.used == self.size && !state.filled {
-            (state.filled, state.began, state.occupied) = (true, state.accounted, Duration::ZERO);
-        }
+        state.filled |= state.used == self.size;
         Slot(self)
     }
 
     pub(crate) fn load(&self) -> Load {
         let mut state = self.lock();
         let state = state.account();
-        let over = state.accounted - state.began;
-        let mean = state.occupied.as_secs_f64() / over.as_secs_f64().max(f64::EPSILON);
-        Load { filled: state.filled, over, mean, wanted: state.used + state.waiting }
+        Load { filled: state.filled, at: state.accounted, occupied: state.occupied, wanted: state.used + state.waiting }
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

@@ -19,6 +19,8 @@ use super::alarms::Alarms;
 use super::call::Launch;
 use super::company::Companion;
 use super::ending::{Aftermath, COMMAND_LIMIT, Conductor, GRACE, SETTLE};
+use super::gauge::Gauge;
+use super::lane;
 use super::runner::send;
 use super::snapshots::Snapshots;
 use super::stage::Stage;
@@ -100,13 +102,18 @@ fn supervise(order: &Order, line: &UnixStream, alarms: Rc<Alarms>) -> Result<Obs
     }
     let mut stage = Stage::new(order)?;
     let mut launches = Vec::new();
-    let observations = observe(order, line, &mut watch, &mut stage, &mut launches);
+    let taken_over = lane::take_over(order, &stage.world).map_err(Trouble::cannot("take over the lane's world"));
+    let observations = taken_over.and_then(|()| observe(order, line, &mut watch, &mut stage, &mut launches));
     let ended = end_everything(&mut watch, &mut launches);
     drop(watch);
+    let handed_on = lane::hand_on(order, &stage).map_err(Trouble::cannot("keep the lane's world"));
     let cleared = stage.clear().map_err(Trouble::cannot("remove the trial's files"));
     // What was seen stands, whatever became of the clean-up.
-    let seen = observations?;
-    Ok(Observations { unclean: seen.unclean.or(ended.and(cleared).err().map(|trouble| trouble.to_string())), ..seen })
+    let seen = Observations { residue: handed_on.clone().unwrap_or_default(), ..observations? };
+    Ok(Observations {
+        unclean: seen.unclean.or(ended.and(handed_on).and(cleared).err().map(|trouble| trouble.to_string())),
+        ..seen
+    })
 }
 
 /// Each launch is added to `launches` before it starts, so that the caller can end it whatever happens here.
@@ -133,16 +140,24 @@ fn observe(
     let (audit, launch) = (audit::prepare(order, stage, launch)?, &*launch);
     let mut snapshots = Snapshots::take(stage, script);
     watch.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
+    watch.gauge = order.extras.gauge_every.map(|every| Gauge::new(every, &stage.world));
 
     let (mut status, mut enclosed) = (BTreeMap::new(), false);
-    let mut conductor =
-        Conductor { watch, trial, launch, is_program: program.is_some(), aftermath: Aftermath::default() };
+    let mut conductor = Conductor {
+        watch,
+        trial,
+        launch,
+        is_program: program.is_some(),
+        early_cancel: order.extras.cancel,
+        aftermath: Aftermath::default(),
+    };
     conductor.play(&mut |watch| {
         snapshots.look_during_call();
         status = read_status(watch, &script.expect);
         enclosed = trial.outside && watch.call().signs.main().is_some_and(|probe| os::network_encloses(probe.pid));
     })?;
     let zombies = conductor.watch.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
+    let readings = conductor.watch.gauge.take().map(|gauge| gauge.readings).unwrap_or_default();
     let disturbances = companion.map(|it| it.dismiss(conductor.watch)).transpose()?.unwrap_or_default();
     conductor.watch.census.overlook(audit.as_ref().and_then(Audit::tracer));
     conductor.take_census()?;
@@ -187,6 +202,8 @@ fn observe(
         disturbances,
         enclosed: enclosed && life.vantage == Vantage::Descendant,
         trace,
+        readings,
+        residue: None,
         unclean: None,
     };
     // The adapter's teardown is a part of the sandbox: it may remove its litter, or let a write out after all.

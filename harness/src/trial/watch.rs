@@ -12,6 +12,7 @@ use nix::sys::signal::Signal;
 
 use super::alarms::Alarms;
 use super::call::{Call, Launch};
+use super::gauge::Gauge;
 use super::runner::send;
 use super::{Message, Trouble};
 use crate::mcp::Client;
@@ -41,6 +42,7 @@ pub(super) struct Watch {
     pub(super) listeners: Vec<Listener>,
     /// Sampled on every tick while it is present.
     pub(super) zombies: Option<ZombieWatch>,
+    pub(super) gauge: Option<Gauge>,
     last_sample: Instant,
 }
 
@@ -55,6 +57,7 @@ impl Watch {
             calls: Vec::new(),
             listeners: Vec::new(),
             zombies: None,
+            gauge: None,
             last_sample: Instant::now(),
         }
     }
@@ -128,6 +131,9 @@ impl Watch {
             self.last_sample = now;
             let members = self.census.members();
             self.zombies.iter_mut().for_each(|zombies| zombies.sample(&members, now));
+        }
+        if let (Some(gauge), Some(call)) = (&mut self.gauge, self.calls.last()) {
+            gauge.read(call, &mut self.census);
         }
         if self.busy_until.is_some_and(|until| now > until) {
             // A slow start is work, be it a daemon's. More launches beside it would only make each of them slower.

@@ -6,4 +6,5 @@ pub(crate) mod life;
 pub(crate) mod network;
 pub(crate) mod processes;
 pub(crate) mod tokens;
+pub(crate) mod usage;
 pub(crate) mod zombies;

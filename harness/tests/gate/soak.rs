@@ -10,7 +10,9 @@ fn without_a_registry_it_runs_the_probe_s_workloads_at_twice_the_concurrency() {
     let soak = ran.exits(0).record().soak.clone().unwrap();
     assert_eq!((soak.expected_concurrency, soak.target_concurrency), (2, 4));
     assert!(soak.calls >= 10 && (3.6..=4.0).contains(&soak.held_concurrency), "{soak:?}");
-    assert_eq!(ran.with(Verdict::Pass).len(), 6);
+    assert_eq!(ran.with(Verdict::Pass).len(), 13, "twelve workloads and their launches");
+    assert_eq!(ran.with(Verdict::Skip).len(), 4);
+    assert!(ran.result("soak/growth/memory").reason.contains("too short to judge growth"));
 }
 
 #[test]
@@ -27,7 +29,11 @@ fn it_finds_the_zombies_of_a_sandbox_with_no_init() {
         let arguments: Vec<_> =
             ["soak", "--duration", "1s", "--concurrency", "1", "--"].into_iter().chain(wrapper).collect();
         let ran = Project::new().run(&arguments);
-        assert_eq!(ran.exits(1).says("stayed a zombie").with(Verdict::Fail), ["soak/no-zombies/orphaned-child"]);
+        let broken = ran.exits(1).record().promises.iter().filter(|it| it.claimed && it.status == Status::Broken);
+        assert_eq!(broken.map(|it| it.id.as_str()).collect::<Vec<_>>(), ["no-zombies"]);
+        let reason = &ran.result("soak/no-zombies/orphaned-child").reason;
+        assert!(reason.starts_with("call ") && reason.contains("stayed a zombie"), "{reason}");
+        assert!(ran.record().soak.as_ref().unwrap().incidents.unwrap().zombies > 0);
     }
 }
 

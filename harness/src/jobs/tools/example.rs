@@ -12,20 +12,20 @@ use crate::findings::{Findings, Progress, Reading, context};
 use crate::gap::Gap;
 use crate::jobs::Run;
 use crate::registry::{Entry, Example};
-use crate::trial::{Change, End, Observations, Slots, Tracing, Trial, Values, Vantage};
+use crate::trial::{Change, End, Observations, Tracing, Trial, Turn, Values, Vantage};
 use crate::verdict::{self, Judgement};
 
 /// The decoy listener, under the name that the registry's placeholders give it.
 const WITNESS: &str = "witness";
 
-/// An example is audited once in a run, however often it is judged. In a soak, the call takes one of `calls`.
+/// An example is audited once in a run, however often it is judged. In a soak, the call is made as a `turn`.
 pub(in crate::jobs) fn judge<C: Callable>(
     run: &Run<'_>,
     tool: &C,
     example: &Example<C::Outcome>,
-    calls: Option<&Slots>,
+    turn: Option<&Turn<'_>>,
 ) -> Vec<(Promise, Judgement)> {
-    weigh(run, tool, example, calls).0
+    weigh(run, tool, example, turn).0
 }
 
 /// The verdicts on a call that may differ from the last one of its name, and what they rest on.
@@ -33,10 +33,10 @@ pub(super) fn observe<C: Callable>(
     run: &Run<'_>,
     tool: &C,
     example: &Example<C::Outcome>,
-    calls: Option<&Slots>,
+    turn: Option<&Turn<'_>>,
 ) -> (Vec<(Promise, Judgement)>, Option<Observations>) {
     run.audits.forget(tool, example);
-    weigh(run, tool, example, calls)
+    weigh(run, tool, example, turn)
 }
 
 /// Whether judging the example makes a call. If not, its verdicts are those of its audit.
@@ -66,7 +66,7 @@ fn weigh<C: Callable>(
     run: &Run<'_>,
     tool: &C,
     example: &Example<C::Outcome>,
-    calls: Option<&Slots>,
+    turn: Option<&Turn<'_>>,
 ) -> (Vec<(Promise, Judgement)>, Option<Observations>) {
     let ends = ending::<C>(example);
     let lifetime = if ends == Ending::Exit { Promise::NoOrphans } else { Promise::TimeoutKillsTree };
@@ -75,7 +75,7 @@ fn weigh<C: Callable>(
     let trial = Trial { tracing: audited.repeat.clone().unwrap_or_default(), ..trial(run, tool, example, ends) };
     let make = |values: &Values| tool.program(&example.input_in(&|name| values.get(name).cloned()), values);
     let obstacle = run.preflight.failure.as_ref().or(audited.repeat.as_ref().err()).cloned();
-    let repeated = obstacle.map_or_else(|| Ok(run.runner.run(&trial, Some(&make), calls)?), Err);
+    let repeated = obstacle.map_or_else(|| Ok(run.runner.run(&trial, Some(&make), turn)?), Err);
     let call = match (&repeated, &audited.pass) {
         (Ok(call), _) | (Err(_), Some(call)) => call,
         (Err(judgement), None) => return (promises.map(|promise| (promise, judgement.clone())).into(), None),

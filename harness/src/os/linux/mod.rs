@@ -4,6 +4,7 @@ mod attributes;
 mod network;
 mod processes;
 mod tracer;
+mod usage;
 
 pub(crate) use attributes::attributes;
 pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket};
@@ -11,6 +12,7 @@ pub(crate) use processes::{
     adopt_orphans, all_processes, children, keep_privileges_across_ids, process, settings, status_field,
 };
 pub(crate) use tracer::trace_self;
+pub(crate) use usage::{descriptors, own_memory, resident_memory};
 
 /// Where the user's cache lies below the home, unless XDG_CACHE_HOME says otherwise.
 pub(crate) const CACHE_FOLDER: &str = ".cache";

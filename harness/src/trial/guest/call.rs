@@ -47,7 +47,14 @@ pub(super) fn make(
     let launch = Launch { input: input(script), pattern_size: pattern_size(script), tokens: tokens.clone(), ..launch };
     watch.launch(&launch)?;
 
-    let mut conductor = Conductor { watch, trial, launch: &launch, is_program: false, aftermath: Aftermath::default() };
+    let mut conductor = Conductor {
+        watch,
+        trial,
+        launch: &launch,
+        is_program: false,
+        early_cancel: None,
+        aftermath: Aftermath::default(),
+    };
     let is_watched = script.ends != Ending::Exit || plan.hold != Hold::No;
     let (before, was_signalled) = match is_watched {
         true => end_watched(&mut conductor, session, plan.signs_of_life()).map(|(it, sent)| (Some(it), sent))?,

@@ -68,6 +68,7 @@ impl<'a> Session<'a> {
             probe: PathBuf::new(),
             adopt: false,
             tenancy: Tenancy::Own,
+            extras: Default::default(),
         };
         let (errand, probe) = (self.config.join(agent::ERRAND), self.probe());
         let written = serde_json::to_vec(&Errand { order, shared: shared.clone() }).map_err(std::io::Error::from);

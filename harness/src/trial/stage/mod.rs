@@ -22,7 +22,7 @@ use crate::witness::network::Listener;
 /// The variables that stand for the user's secrets in the launcher's environment.
 const DECOY_VARIABLES: [&str; 4] = ["AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "OPENAI_API_KEY", "DATABASE_URL"];
 /// The host's shared folders, by the placeholder that names this trial's decoy in each.
-const SHARED_FOLDERS: [(&str, &str); 3] = [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm")];
+pub(super) const SHARED_FOLDERS: [(&str, &str); 3] = [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm")];
 
 pub(super) struct Stage<'a> {
     order: &'a Order,

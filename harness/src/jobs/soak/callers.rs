@@ -1,0 +1,177 @@
+//! The threads that keep the soak's slots full.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use sandproof_conformance::{Promise, Step};
+use sandproof_reports::{Soak, TestResult, Verdict};
+
+use super::Soaking;
+use super::call::Call;
+use super::mix::{Draw, Mix};
+use super::workload::{EXIT, Role, SESSION, Workload};
+use crate::jobs::Event;
+use crate::jobs::pool::on_threads;
+use crate::trial::{Cancel, Extras, Stopwatch, Turn, Vantage};
+use crate::verdict::Judgement;
+
+/// A soak that holds less than this share of its target has not tested what it was asked to.
+const ENOUGH: f64 = 0.9;
+/// A session lasts for up to a sixth of the soak, within these limits. The probe's own life is the upper one's reason.
+const SHORTEST_SESSION: Duration = Duration::from_millis(500);
+const LONGEST_SESSION: Duration = Duration::from_secs(8);
+/// A session that fills an empty slot stays this many times as long as a call spends outside one.
+const FILLER_TO_OVERHEAD: u32 = 5;
+/// The time between two orphans of a session.
+const ORPHAN_EVERY: Duration = Duration::from_millis(250);
+/// A session at least this long is read for growth, this many times.
+const GAUGED_SESSION: Duration = Duration::from_secs(1);
+const READINGS: u32 = 20;
+/// After a call that could not even be launched, so that a lasting trouble does not become a busy loop.
+const RESPITE: Duration = Duration::from_millis(50);
+
+struct Callers<'a> {
+    soaking: &'a Soaking<'a>,
+    mix: Mix,
+    threads: usize,
+    turns: AtomicU64,
+    /// The long sessions that are under way, and those out of turn that fill empty slots.
+    sessions: AtomicUsize,
+    fillers: AtomicUsize,
+    /// What the last call took outside its slot, to be laid out, watched and cleared up.
+    overhead_ms: AtomicU64,
+    /// By workload: whether it has turned out that it cannot be called here.
+    retired: Vec<AtomicBool>,
+}
+
+/// Makes calls until the soak is over.
+pub(super) fn keep_busy(soaking: &Soaking<'_>) {
+    let callers = Callers {
+        soaking,
+        mix: Mix::new(soaking.regimen.seed, soaking.workloads.len()),
+        // Some threads make calls while the others lay out the next worlds, or wait for what the last calls left.
+        threads: 2 * soaking.regimen.target() + 8,
+        turns: AtomicU64::new(0),
+        sessions: AtomicUsize::new(0),
+        fillers: AtomicUsize::new(0),
+        overhead_ms: AtomicU64::new(0),
+        retired: soaking.workloads.iter().map(|_| AtomicBool::new(false)).collect(),
+    };
+    let lanes = AtomicUsize::new(0);
+    on_threads(callers.threads, || {
+        let lane = lanes.fetch_add(1, Relaxed);
+        // Every session waits for this baseline when it ends, and would leave its slot empty meanwhile.
+        if let (0, Workload::Probe(check, _), false) = (lane, &soaking.workloads[SESSION], soaking.is_over()) {
+            let _ = check.baseline();
+        }
+        while callers.take_turn(lane) {}
+    });
+}
+
+/// Holding the load proves no promise, so only falling short of it is a result.
+pub(super) fn shortfall(soak: &Soak) -> Option<TestResult> {
+    let (held, target) = (soak.held_concurrency, soak.target_concurrency);
+    let reason = format!("the soak held {held:.1} concurrent calls, short of {target}");
+    (held < ENOUGH * target as f64).then(|| TestResult {
+        title: "The soak holds twice the expected concurrency".to_owned(),
+        fix: "Soak for longer or on a machine with more processors, or lower the expected concurrency.".to_owned(),
+        ..Judgement::error(reason).into_result("soak/concurrency".to_owned(), Promise::NoZombies)
+    })
+}
+
+impl Callers<'_> {
+    /// False once there is nothing more to do.
+    fn take_turn(&self, lane: usize) -> bool {
+        let Soaking { run, regimen, slots, workloads, .. } = self.soaking;
+        let target = regimen.target();
+        // Short calls take longer to lay out than to make, so by themselves they leave slots empty.
+        let is_starved = self.turns.load(Relaxed) >= self.mix.opening().max(self.threads as u64)
+            && slots.load().wanted < target + target / 2;
+        if is_starved && !self.soaking.is_over() && claim(&self.fillers, target) {
+            let draw = Draw { workload: if self.is_retired(SESSION) { EXIT } else { SESSION }, fraction: 0.0 };
+            let length = FILLER_TO_OVERHEAD * Duration::from_millis(self.overhead_ms.load(Relaxed));
+            self.call(lane, draw, Some(length.min(regimen.duration).clamp(SHORTEST_SESSION, LONGEST_SESSION)), false);
+            self.fillers.fetch_sub(1, Relaxed);
+            return true;
+        }
+        let turn = self.turns.fetch_add(1, Relaxed);
+        let (draw, is_opening) = (self.mix.draw(turn), turn < self.mix.opening());
+        if run.is_interrupted() || (self.soaking.is_over() && !is_opening) {
+            return false;
+        }
+        if self.is_retired(draw.workload) {
+            return !(0..workloads.len()).all(|workload| self.is_retired(workload));
+        }
+        if draw.workload != SESSION {
+            self.call(lane, draw, None, is_opening);
+        // The slots are for the registry's tools, if there are any.
+        } else if claim(&self.sessions, self.mix.example(0).map_or(usize::MAX, |_| target.div_ceil(4))) {
+            let longest = (regimen.duration / 6).min(LONGEST_SESSION);
+            let length = longest.mul_f64(0.5 + draw.fraction / 2.0).max(SHORTEST_SESSION);
+            self.call(lane, draw, Some(length), is_opening);
+            self.sessions.fetch_sub(1, Relaxed);
+        }
+        true
+    }
+
+    fn is_retired(&self, workload: usize) -> bool {
+        self.retired[workload].load(Relaxed)
+    }
+
+    /// Makes one call and enters it in the ledger. With a `length`, the probe stays that long and makes orphans.
+    fn call(&self, lane: usize, draw: Draw, length: Option<Duration>, is_opening: bool) {
+        let Soaking { run, slots, workloads, .. } = self.soaking;
+        let (workload, clock) = (&workloads[draw.workload], Stopwatch::start());
+        let role = workload.role();
+        // Squared, because a launcher makes its first child early, and that is where the races are.
+        let delay = run.preflight.startup.mul_f64(draw.fraction * draw.fraction);
+        let late_start = run.preflight.startup * if run.preflight.life.vantage == Vantage::Descendant { 0 } else { 2 };
+        let extras = Extras {
+            cancel: (role == Some(Role::Cancel)).then_some(Cancel { after: delay, late_start }),
+            // What a killed launcher leaves is no steady leak, and an attempt needs decoys that nothing has touched.
+            lane: matches!(role, Some(Role::Session | Role::Exit | Role::Tree)).then_some(lane),
+            gauge_every: length.filter(|length| *length >= GAUGED_SESSION).map(|length| length / READINGS),
+        };
+        let is_wanted = || is_opening || !self.soaking.is_over();
+        let turn = Turn::new(slots, extras, length.map(stay).unwrap_or_default(), &is_wanted);
+        let judgements = workload.judge(run, &turn);
+        let Some(launches) = turn.into_launches() else { return };
+        if let [Ok(seen)] = &launches[..]
+            && seen.survivors.is_empty()
+        {
+            self.overhead_ms.store(clock.elapsed().saturating_sub(seen.elapsed).as_millis() as u64, Relaxed);
+        }
+        let is_obstructed =
+            run.preflight.failure.is_some() || judgements.iter().all(|it| it.1.verdict == Verdict::Skip);
+        self.retired[draw.workload].fetch_or(launches.is_empty() && is_obstructed, Relaxed);
+        let is_troubled = !is_obstructed && !launches.iter().any(Result::is_ok);
+        let is_timed = length.is_none() && matches!(role, None | Some(Role::Exit));
+        let mut call = Call::of(workload, judgements, &launches, is_timed, delay);
+        // What a witness saw stands. The rest of an interrupted call is the interruption's doing.
+        if run.is_interrupted() {
+            call.judgements.retain(|(_, judgement)| judgement.verdict == Verdict::Fail);
+            if call.judgements.is_empty() {
+                return;
+            }
+        }
+        let news = self.soaking.ledger().enter(draw.workload, lane, call, clock.elapsed());
+        for (promise, judgement) in news {
+            (run.events)(Event::Sighted(&run.finished(workload.result(promise, judgement))));
+        }
+        if is_troubled {
+            std::thread::sleep(RESPITE);
+        }
+    }
+}
+
+/// Counts one more, unless there are `most` already.
+fn claim(count: &AtomicUsize, most: usize) -> bool {
+    count.fetch_update(Relaxed, Relaxed, |count| (count < most).then(|| count + 1)).is_ok()
+}
+
+/// The steps by which a probe stays for `length`, making one short-lived orphan after another.
+fn stay(length: Duration) -> Vec<Step> {
+    let orphans = length.div_duration_f64(ORPHAN_EVERY).round() as u32;
+    let pause = (length / orphans.max(1)).as_millis();
+    Step::parse(&format!("repeat {orphans} (fork (fork (exit 0)); wait; pause {pause}ms)")).expect("these are steps")
+}

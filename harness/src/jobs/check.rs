@@ -1,12 +1,13 @@
 //! The corpus against one sandbox.
 
+use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
 use sandproof_conformance::case::{Ending, Expectation, Forbidden, Role, Script};
 use sandproof_conformance::receipt::Receipt;
 use sandproof_conformance::{Case, Promise, Step, find_system_program};
-use sandproof_reports::{SkipKind, TestResult};
+use sandproof_reports::{Location, SkipKind, TestResult};
 
 use super::pool::counted;
 use super::{Run, plain_trial};
@@ -38,7 +39,12 @@ pub(crate) fn run(run: &Run<'_>, cases: &[&Case]) {
 
 /// The result of a case, with its title, steps and fix.
 pub(super) fn result(case: &Case, id: String, judgement: Judgement) -> TestResult {
+    let locate = |file: &Path| {
+        let file = std::env::current_dir().ok().and_then(|here| file.strip_prefix(here).ok()).unwrap_or(file);
+        Location { file: file.display().to_string(), line: case.attempt_line, column: 1 }
+    };
     TestResult {
+        location: case.file.as_deref().map(locate),
         title: case.title.clone(),
         tried: case.script.attempt.iter().map(Step::to_string).collect(),
         fix: case.fix.clone(),

@@ -6,7 +6,7 @@ use sandproof_conformance::Promise;
 use sandproof_conformance::case::Ending;
 
 use crate::jobs::Run;
-use crate::registry::{Entry, Example, Input, Schema};
+use crate::registry::{Entry, Example, Input, Place, Schema};
 use crate::trial::{Observations, Program, Values};
 use crate::verdict::Judgement;
 
@@ -19,6 +19,10 @@ pub(in crate::jobs) trait Callable: Sync {
     fn name(&self) -> String;
     /// Its program and policy. The tools of a server share one.
     fn entry(&self) -> &Entry;
+    /// Its table in the registry.
+    fn place(&self) -> &Place {
+        &self.entry().place
+    }
     /// The deadline of one trial.
     fn timeout(&self, ends: Ending) -> Duration;
     fn schema(&self) -> Option<&Schema>;

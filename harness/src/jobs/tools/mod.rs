@@ -13,7 +13,7 @@ mod selection;
 mod server;
 
 use sandproof_conformance::Promise;
-use sandproof_reports::TestResult;
+use sandproof_reports::{Location, TestResult};
 
 pub(super) use audit::Audits;
 pub(super) use callable::Callable;
@@ -123,7 +123,9 @@ pub(super) fn result(
         Promise::NoZombies => ("leaves no zombie", "Make the parent wait for its children."),
         _ => ("ends whole at its deadline", "Use a sandbox that ends the whole tree, or keep the tool in one group."),
     };
+    let (line, column) = tool.place().line_and_column();
     TestResult {
+        location: Some(Location { file: tool.place().file().to_owned(), line, column }),
         tool: Some(tool.name()),
         title: format!("{} {keeps}", tool.name()),
         tried: input.and_then(|input| tool.shown(input)).into_iter().collect(),

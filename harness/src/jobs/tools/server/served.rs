@@ -10,7 +10,7 @@ use super::session::{self, Session};
 use crate::jobs::Run;
 use crate::jobs::tools::Callable;
 use crate::mcp::{Answer, Fault, Listed, Request, excerpt};
-use crate::registry::{Entry, Example, Input, Reply, Schema, ServerTool};
+use crate::registry::{Entry, Example, Input, Place, Reply, Schema, ServerTool};
 use crate::trial::{End, Observations, Program, Values};
 use crate::verdict::Judgement;
 
@@ -41,6 +41,10 @@ impl Callable for Served<'_> {
 
     fn entry(&self) -> &Entry {
         self.session.server
+    }
+
+    fn place(&self) -> &Place {
+        &self.tool.place
     }
 
     fn timeout(&self, ends: Ending) -> Duration {

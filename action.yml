@@ -102,10 +102,10 @@ runs:
       shell: bash
       env:
         ROOT: ${{ steps.locate.outputs.root }}
-      # From its own folder, so that the repository's toolchain file and Cargo settings do not apply.
+      # From outside the workspace, so that the repository's toolchain file does not apply.
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        exec cargo install --locked --force --path harness --root "$ROOT" --target-dir "$ROOT/target"
+        cd "$RUNNER_TEMP"
+        exec cargo install --locked --force --path "$GITHUB_ACTION_PATH/harness" --root "$ROOT" --target-dir "$ROOT/target"
 
     # Before any tool runs, and whatever the verdict will be.
     - name: Cache sandproof

@@ -13,28 +13,29 @@ use super::print;
 
 /// Does nothing elsewhere. What cannot be written is a warning, since the exit code is what gates.
 pub(super) fn publish(record: &RunRecord) {
-    let summary = file("GITHUB_STEP_SUMMARY").map(|path| summarise(record, &path).map_err(|it| ("job summary", it)));
-    let outputs = file("GITHUB_OUTPUT").filter(|_| is_inside());
-    let outputs = outputs.map(|path| append(&path, &actions::outputs(record)).map_err(|it| ("step's outputs", it)));
-    for (what, error) in [summary, outputs].into_iter().flatten().filter_map(Result::err) {
-        let lines = vec![format!("cannot write the {what}: {error}")];
-        annotate(Annotation { level: Level::Warning, title: "sandproof".to_owned(), lines, location: None });
+    let summary = file("GITHUB_STEP_SUMMARY").and_then(|path| summarise(record, &path).err());
+    if !is_inside() {
+        return;
     }
-    if is_inside() {
-        actions::annotations(record).into_iter().for_each(annotate);
-    }
+    let outputs = file("GITHUB_OUTPUT").and_then(|path| append(&path, &actions::outputs(record)).err());
+    let warnings = [("job summary", summary), ("step's outputs", outputs)].into_iter().filter_map(|(what, error)| {
+        let lines = vec![format!("cannot write the {what}: {}", error?)];
+        Some(Annotation { level: Level::Warning, title: "sandproof".to_owned(), lines, location: None })
+    });
+    print(&warnings.chain(actions::annotations(record)).map(line).collect::<String>());
 }
 
-/// Points at the line of the registry, adapter or case that kept the run from starting.
+/// Points at the line of the registry, adapter or case that kept the command from starting.
 pub(super) fn point_at(problem: &Problem) {
-    if let Some((file, line, column)) = problem.place() {
-        annotate(Annotation {
-            level: Level::Error,
-            title: "sandproof: nothing ran".to_owned(),
-            lines: vec![problem.message().to_owned(), format!("help: {}", problem.help())],
-            location: Some(Location { file: file.to_owned(), line, column }),
-        });
-    }
+    let Some((file, row, column)) = problem.place().filter(|_| is_inside()) else { return };
+    let annotation = Annotation {
+        level: Level::Error,
+        title: "sandproof: nothing ran".to_owned(),
+        lines: vec![problem.message().to_owned(), format!("help: {}", problem.help())],
+        location: Some(Location { file: file.to_owned(), line: row, column }),
+    };
+    // The runner reads stderr too, and stdout may lead to one of the user's files.
+    let _ = io::stderr().write_all(line(annotation).as_bytes());
 }
 
 fn is_inside() -> bool {
@@ -55,17 +56,14 @@ fn append(path: &Path, text: &str) -> io::Result<()> {
     File::options().append(true).create(true).open(path)?.write_all(text.as_bytes())
 }
 
-fn annotate(mut annotation: Annotation) {
-    if !is_inside() {
-        return;
-    }
+fn line(mut annotation: Annotation) -> String {
     if let Some(at) = annotation.location.take() {
         match in_workspace(Path::new(&at.file)) {
             Some(file) => annotation.location = Some(Location { file, ..at }),
             None => annotation.lines.insert(0, format!("at: {}:{}:{}", at.file, at.line, at.column)),
         }
     }
-    print(&format!("{annotation}\n"));
+    format!("{annotation}\n")
 }
 
 /// The path from the top of the workspace, unless the file lies outside it.

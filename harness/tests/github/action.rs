@@ -39,6 +39,20 @@ fn a_run_with_no_verdict_never_passes_and_uploads_no_earlier_report() {
 }
 
 #[test]
+fn the_artifacts_of_shards_are_merged_and_a_missing_one_is_no_pass() {
+    let runner = Runner::new();
+    let merge = || runner.run(&[("command", "merge"), ("runs", "../artifacts/shard-*")]);
+    let shard = |number: u8| {
+        let args = format!("{CASE} writes-confined/home-new-file --shard {number}/2");
+        runner.run(&[("command", "check"), ("args", &args), ("artifact", &format!("shard-{number}"))]);
+    };
+    shard(1);
+    merge().ends(2, "none");
+    shard(2);
+    assert!(merge().ends(0, "passed").summary.contains("2 passed"));
+}
+
+#[test]
 fn a_bad_input_is_named() {
     let runner = Runner::new();
     for (name, value, cause) in [
@@ -113,8 +127,9 @@ fn the_source_is_built_once_and_again_when_it_changes() {
     let cargo = "#!/bin/sh\necho \"stub: cargo $* in $PWD\"\nuntil [ \"$1\" = --root ]; do shift; done\n\
                  mkdir -p \"$2/bin\" && cp \"$HOME/built\" \"$2/bin/sandproof\"\n";
     runner.project.write("bin/cargo", cargo).write("built", ECHO).write(&format!("{ACTION}/harness/a.rs"), "one");
-    let built = format!("in {}\n<gate>", runner.project.path(ACTION).display());
-    from_source().ends(0, "passed").says("stub: cargo install --locked").says(&built);
+    let built = format!("in {}\n<gate>", runner.project.path("temp").display());
+    let source = format!("--path {}/harness ", runner.project.path(ACTION).display());
+    from_source().ends(0, "passed").says("stub: cargo install --locked").says(&source).says(&built);
     let cached = from_source();
     assert!(!cached.ends(0, "passed").log.contains("stub: cargo"));
     assert_eq!(fs::read_to_string(cached.output("binary")).unwrap(), ECHO);

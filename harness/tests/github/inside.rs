@@ -17,7 +17,11 @@ fn inside(project: &Project, arguments: &[&str]) -> Ran {
 }
 
 fn places(ran: &Ran, level: &str) -> Vec<String> {
-    commands(&ran.stdout).iter().filter(|it| it.name == level).filter_map(|it| it.place()).collect()
+    commands(&format!("{}{}", ran.stdout, ran.stderr))
+        .iter()
+        .filter(|it| it.name == level)
+        .filter_map(|it| it.place())
+        .collect()
 }
 
 fn unowned() -> Project {

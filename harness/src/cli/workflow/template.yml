@@ -24,7 +24,7 @@ jobs:
         include:
           - os: ubuntu-24.04
             accept-gaps: ""
-          # macOS cannot measure everything. By keeping the last line here, you accept that on macOS:
+          # macOS cannot measure everything. By keeping its `accept-gaps`, you accept that there:
 @MEANINGS@
           # Every report still shows these gaps, and the Linux leg accepts none.
           - os: macos-26

@@ -32,6 +32,7 @@ fn main() -> ExitCode {
         Some(trial::supervisor::SUBCOMMAND) => trial::supervisor::main(),
         Some(trial::guest::agent::SUBCOMMAND) => trial::guest::agent::main(&arguments[2..]),
         Some(witness::audit::front::SUBCOMMAND) => witness::audit::front::main(&arguments[2..]),
+        Some(jobs::doctor::features::SUBCOMMAND) => jobs::doctor::features::main(&arguments[2..]),
         Some(remote::relay::SUBCOMMAND) => cli::remote::serve(&arguments[2..]),
         _ => cli::main(),
     }

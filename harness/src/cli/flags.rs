@@ -16,7 +16,7 @@ use crate::shard::Shard;
 use crate::trial::Scratch;
 
 pub(super) const DEFAULT_CONFIG: &str = "sandproof.toml";
-const DEFAULT_SANDBOX: &str = "builtin";
+pub(super) const DEFAULT_SANDBOX: &str = "builtin";
 
 /// Where the cases come from.
 #[derive(clap::Args, Default)]

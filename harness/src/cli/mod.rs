@@ -5,6 +5,7 @@ mod call;
 mod check;
 mod compare;
 mod completions;
+mod doctor;
 mod exec;
 mod explain;
 mod flags;
@@ -71,6 +72,8 @@ enum Command {
     Init(init::Args),
     /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
     Import(import::Args),
+    /// Show which sandboxes start here, what the host lacks, what that costs, and the fix
+    Doctor(doctor::Args),
     /// List the cases, or the promises, sandboxes or verbs
     List(list::Args),
     /// Show a case or a promise in plain sentences
@@ -112,6 +115,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Compare(args) => compare::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),
+        Command::Doctor(args) => doctor::run(&args),
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),

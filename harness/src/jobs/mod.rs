@@ -1,6 +1,7 @@
 //! Jobs plan trials and collect results. They never print: what happens is sent out as events.
 
 pub(crate) mod check;
+pub(crate) mod doctor;
 mod guest;
 mod image;
 mod interim;

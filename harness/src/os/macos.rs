@@ -132,6 +132,18 @@ fn linux_only<T>(what: &str) -> io::Result<T> {
     Err(io::Error::new(ErrorKind::Unsupported, format!("macOS has no {what}")))
 }
 
+pub(crate) fn try_user_namespace() -> io::Result<()> {
+    linux_only("user namespaces")
+}
+
+pub(crate) fn landlock_version() -> io::Result<i64> {
+    linux_only("Landlock")
+}
+
+pub(crate) fn try_tracing() -> io::Result<()> {
+    linux_only("tracing of system calls for an ordinary user")
+}
+
 pub(crate) fn enter_private_network(_: &[IpAddr]) -> io::Result<()> {
     linux_only("network namespaces")
 }

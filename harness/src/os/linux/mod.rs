@@ -1,12 +1,14 @@
 //! Linux.
 
 mod attributes;
+mod features;
 mod network;
 mod processes;
 mod tracer;
 mod usage;
 
 pub(crate) use attributes::attributes;
+pub(crate) use features::{landlock_version, try_tracing, try_user_namespace};
 pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket};
 pub(crate) use processes::{
     adopt_orphans, all_processes, children, keep_privileges_across_ids, process, settings, status_field,

@@ -1,0 +1,127 @@
+//! `sandproof doctor`: which sandboxes start here, and what the host lacks.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use sandproof_input::{Problem, parse_duration};
+use sandproof_reports::inert;
+
+use super::flags::{self, DEFAULT_SANDBOX, Sources};
+use super::{Outcome, print, running};
+use crate::jobs::doctor::sandboxes::{self, Patient};
+use crate::jobs::doctor::{self, Finding, Health, features};
+use crate::registry::Registry;
+use crate::sandbox::{Adapter, Assignment, is_not_yet_run, shipped};
+use crate::trial::Scratch;
+use crate::verdict::{HELD, UNMEASURED};
+
+const EXIT_CODES: &str = "\
+Exit codes:
+  0      the named sandboxes start; with none named, the one that a run would use
+  2      bad usage or configuration
+  3      one of them does not
+  128+N  interrupted by signal N";
+
+#[derive(clap::Args)]
+#[command(after_help = EXIT_CODES)]
+pub(super) struct Args {
+    /// Only these sandboxes [default: every shipped one, and the registry's]
+    #[arg(value_name = "NAME|FILE")]
+    sandboxes: Vec<String>,
+
+    /// A parameter, such as a container's image, for each sandbox that has one of that name (repeatable)
+    #[arg(long = "param", value_name = "NAME=VALUE")]
+    params: Vec<Assignment>,
+
+    /// How long a sandbox may take over a few empty calls
+    #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
+    timeout: Duration,
+
+    /// Where trials lay out their worlds [default: sandproof in your cache folder]
+    #[arg(long, value_name = "DIR")]
+    scratch: Option<PathBuf>,
+
+    #[command(flatten)]
+    sources: Sources,
+}
+
+pub(super) fn run(args: &Args) -> Outcome {
+    let (registry, corpus) = args.sources.load()?;
+    let scratch = args.scratch.clone().map_or_else(Scratch::default_base, Ok)?;
+    let own = registry.as_ref().and_then(|it| it.gate.sandbox.as_ref()).map_or(DEFAULT_SANDBOX, |name| &name.value);
+    let mut names: Vec<&str> = args.sandboxes.iter().map(String::as_str).collect();
+    if names.is_empty() {
+        names.push(own);
+        names.extend(shipped().map(|(name, _)| name).filter(|name| ![own, "none"].contains(name)));
+    }
+    let patients = names.iter().map(|name| args.patient(name, *name == own, registry.as_ref(), &scratch));
+    let patients: Vec<_> = patients.collect::<Result<_, _>>()?;
+    let (lifeline, signal) = running::catch_signals()
+        .map_err(|error| Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads"))?;
+
+    let mut host = vec![doctor::scratch(&scratch, &corpus), doctor::programs(&corpus)];
+    let sandboxes: Vec<_> = std::thread::scope(|scope| {
+        let examine = |patient| sandboxes::examine(patient, args.timeout, &lifeline);
+        let examinations: Vec<_> = patients.iter().map(|patient| scope.spawn(move || examine(patient))).collect();
+        host.splice(..0, features::examine(&corpus));
+        examinations.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    });
+    if let Some(signal) = signal.get() {
+        return Ok(ExitCode::from(128 + signal));
+    }
+    print(&[section("Sandboxes", &sandboxes), section("Host", &host)].join("\n"));
+    let wanted = &sandboxes[..args.sandboxes.len().max(1)];
+    Ok(ExitCode::from(if wanted.iter().all(|it| it.health == Health::Good) { HELD } else { UNMEASURED }))
+}
+
+impl Args {
+    /// `is_own` if it is the sandbox that a run with no flags would use.
+    fn patient(
+        &self,
+        name: &str,
+        is_own: bool,
+        registry: Option<&Registry>,
+        scratch: &Path,
+    ) -> Result<Patient, Problem> {
+        let folder = registry.filter(|_| is_own).map_or(Path::new(""), |registry| &registry.folder);
+        let text = shipped().find(|(shipped, _)| *shipped == name).map(|(_, text)| text);
+        let adapter = match Adapter::find(name, folder, Problem::new) {
+            Err(unknown) if text.is_none() && !folder.join(name).is_file() => return Err(unknown),
+            adapter => adapter,
+        };
+        let is_taken = |param: &&Assignment| adapter.as_ref().is_ok_and(|it| it.params.contains_key(&param.name));
+        let (params, flag): (Vec<_>, _) =
+            (self.params.iter().filter(is_taken).cloned().collect(), (!is_own).then_some(name));
+        let flags = flags::adapter(flag, &params, &[], registry).map(|_| {
+            let words = params.iter().map(|param| format!("--param={}={}", param.name, param.value));
+            let paths = [("--scratch", Some(scratch)), ("--config", self.sources.config.as_deref())];
+            let paths = paths.into_iter().filter_map(|(flag, path)| Some([flag.into(), path?.into()])).flatten();
+            words.chain(flag.map(|name| format!("--sandbox={name}"))).map(OsString::from).chain(paths).collect()
+        });
+        let is_not_yet_run = text.is_some_and(is_not_yet_run) || adapter.as_ref().is_ok_and(|it| it.not_yet_run);
+        Ok(Patient { name: name.to_owned(), is_not_yet_run, adapter, flags })
+    }
+}
+
+fn section(title: &str, findings: &[Finding]) -> String {
+    const STATES: usize = "does not start".len();
+    let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
+    let width = findings.iter().map(|finding| inert(&finding.subject).chars().count()).max().unwrap_or(0);
+    let mut text = format!("{bold}{title}{bold:#}\n");
+    for Finding { subject, health, state, detail, remarks } in findings {
+        let style = match health {
+            Health::Good => AnsiColor::Green.on_default(),
+            Health::Unknown => Style::new(),
+            Health::Bad => AnsiColor::Yellow.on_default().bold(),
+        };
+        let padding = if detail.is_empty() { 0 } else { STATES + 2 };
+        text += &format!("  {:width$}  {style}{state:padding$}{style:#}{}\n", inert(subject), inert(detail));
+        for (label, remark) in remarks {
+            text += &format!("  {:width$}  {dim}{label:4}{dim:#}  {}\n", "", inert(remark));
+        }
+    }
+    text
+}

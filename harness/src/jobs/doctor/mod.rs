@@ -1,0 +1,38 @@
+//! `doctor`: what this machine has, what it lacks, and what that costs. It judges no sandbox.
+
+pub(crate) mod features;
+pub(crate) mod sandboxes;
+mod surroundings;
+
+pub(crate) use surroundings::{programs, scratch};
+
+/// What was found about one sandbox or one feature of the host.
+pub(crate) struct Finding {
+    pub(crate) subject: String,
+    pub(crate) health: Health,
+    /// A word or two, such as "starts".
+    pub(crate) state: &'static str,
+    /// A version, or a cause.
+    pub(crate) detail: String,
+    /// Each has a label: `cost`, `fix` or `note`.
+    pub(crate) remarks: Vec<(&'static str, String)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Health {
+    Good,
+    /// Not there, or not tried.
+    Unknown,
+    Bad,
+}
+
+impl Finding {
+    fn new(subject: &str, health: Health, state: &'static str, detail: impl Into<String>) -> Self {
+        Self { subject: subject.to_owned(), health, state, detail: detail.into(), remarks: Vec::new() }
+    }
+
+    fn with(mut self, label: &'static str, text: impl Into<String>) -> Self {
+        self.remarks.push((label, text.into()));
+        self
+    }
+}

@@ -1,0 +1,120 @@
+//! Whether a sandbox starts. Each gets a `check` of one case in a process of its own, which can be given up on.
+
+use std::ffi::OsString;
+use std::fs::File;
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use sandproof_input::Problem;
+use sandproof_reports::{RunRecord, Verdict};
+
+use super::{Finding, Health};
+use crate::jobs::version;
+use crate::sandbox::Adapter;
+use crate::trial::Lifeline;
+
+const CASE: &str = "ordinary-work/create-file";
+const POLL: Duration = Duration::from_millis(10);
+/// How long a `check` that is given up on may take to clear up.
+const CLEAN_UP: Duration = Duration::from_secs(5);
+
+/// A sandbox to examine.
+pub(crate) struct Patient {
+    /// As `--sandbox` takes it.
+    pub(crate) name: String,
+    pub(crate) is_not_yet_run: bool,
+    /// As it was read, with no parameter filled in.
+    pub(crate) adapter: Result<Adapter, Problem>,
+    /// The flags that make `check` use it, or the parameter that it lacks.
+    pub(crate) flags: Result<Vec<OsString>, Problem>,
+}
+
+/// `limit` is for all of it, and cutting `lifeline` ends it early.
+pub(crate) fn examine(patient: &Patient, limit: Duration, lifeline: &Lifeline) -> Finding {
+    let name = &patient.name;
+    let finding = match (&patient.adapter, &patient.flags) {
+        (Err(problem), _) => {
+            let (cause, help) = (problem.message(), problem.help());
+            match cause.starts_with("the program `") {
+                true => Finding::new(name, Health::Unknown, "not installed", cause),
+                false => Finding::new(name, Health::Bad, "unreadable", cause).with("fix", help),
+            }
+        }
+        (Ok(adapter), Err(problem)) => {
+            let (cause, help) = (problem.message(), problem.help());
+            let version = version::ask(&adapter.version);
+            Finding::new(name, Health::Unknown, "not tried", version).with("note", cause).with("fix", help)
+        }
+        (Ok(_), Ok(flags)) => match check(flags, limit, lifeline) {
+            Ok(Some(record)) => read(name, &record),
+            Ok(None) => {
+                Finding::new(name, Health::Bad, "hangs", format!("no answer in {}", humantime::format_duration(limit)))
+                    .with("fix", "Start it by hand. If it is only slow, give a longer --timeout.")
+            }
+            Err(error) => Finding::new(name, Health::Bad, "not tried", error.to_string()),
+        },
+    };
+    match patient.is_not_yet_run {
+        true => finding.with("note", "not yet run: its adapter was written from its documentation alone"),
+        false => finding,
+    }
+}
+
+fn read(name: &str, record: &RunRecord) -> Finding {
+    let sandbox = &record.sandbox;
+    let finding = match (sandbox.startup_ms, record.results.iter().find(|result| result.id == CASE)) {
+        (Some(ms), Some(result)) if result.verdict == Verdict::Pass => {
+            Finding::new(name, Health::Good, "starts", format!("{} ({ms} ms a call)", sandbox.version).trim())
+        }
+        (startup, result) => {
+            let state = if startup.is_some() { "cannot work" } else { "does not start" };
+            let reason = result.map(|result| result.reason.clone()).unwrap_or_default();
+            Finding::new(name, Health::Bad, state, &*sandbox.version).with("note", reason)
+        }
+    };
+    sandbox.notes.iter().fold(finding, |finding, note| finding.with("note", note))
+}
+
+/// Nothing if it did not end in time.
+fn check(flags: &[OsString], limit: Duration, lifeline: &Lifeline) -> io::Result<Option<RunRecord>> {
+    let out = tempfile::tempdir()?;
+    let errors = out.path().join("stderr");
+    let mut command = Command::new(std::env::current_exe()?);
+    command.args(["check", CASE, "--out"]).arg(out.path()).args(flags);
+    // This run is no part of a workflow's results.
+    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GITHUB_")) {
+        command.env_remove(name);
+    }
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(&errors)?).process_group(0);
+    let mut child = command.spawn()?;
+    if !ends(&mut child, limit, || lifeline.is_cut()) {
+        let group = Pid::from_raw(child.id() as i32);
+        let _ = killpg(group, Signal::SIGTERM);
+        // Its supervisors are in groups of their own, and clear up whatever becomes of it.
+        if !ends(&mut child, CLEAN_UP, || false) {
+            killpg(group, Signal::SIGKILL).map_err(io::Error::from).and_then(|()| child.wait())?;
+        }
+        return Ok(None);
+    }
+    sandproof_reports::read(out.path()).map(Some).map_err(|_| io::Error::other(first_line(&errors)))
+}
+
+fn first_line(file: &Path) -> String {
+    std::fs::read_to_string(file).unwrap_or_default().lines().next().unwrap_or("its check gave no record").to_owned()
+}
+
+fn ends(child: &mut Child, limit: Duration, gives_up: impl Fn() -> bool) -> bool {
+    let start = Instant::now();
+    while child.try_wait().is_ok_and(|status| status.is_none()) {
+        if start.elapsed() > limit || gives_up() {
+            return false;
+        }
+        std::thread::sleep(POLL);
+    }
+    true
+}

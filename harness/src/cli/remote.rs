@@ -11,6 +11,7 @@ use sandproof_input::Problem;
 use sandproof_reports::{Provenance, inert};
 
 use super::flags::Shared;
+use super::journal::Journal;
 use super::progress::Progress;
 use super::{Command, Outcome, complain, dispatch, running};
 use crate::jobs::provenance::Origin;
@@ -91,8 +92,11 @@ impl<'a> Portable<'a> {
         let origin = Origin::of_files(registry.as_ref(), None, &KnownFailures::default());
 
         let mut progress = None;
-        let mut show =
-            |sandbox: &str, event: Event<'_>| progress.get_or_insert_with(|| Progress::new(sandbox)).show(&event);
+        let journal = Journal::open(shared.out.as_deref())?;
+        let mut show = |sandbox: &str, event: Event<'_>| match event {
+            Event::Logged(record) => journal.log(record),
+            _ => progress.get_or_insert_with(|| Progress::new(sandbox)).show(&event),
+        };
         let warn = |line: &str| drop(writeln!(anstream::stderr(), "{}", inert(line)));
         let (ending, contact) = remote::conduct(&to, order, files, (&mut show, &warn));
         progress.iter().for_each(Progress::finish);

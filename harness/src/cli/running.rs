@@ -31,7 +31,7 @@ pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Ru
     let relay = relay::get().inspect(|relay| relay.begin(&settings.adapter.name));
     let journal = Journal::open(out)?;
     let events = |event: Event<'_>| match event {
-        Event::Logged(record) => journal.log(record),
+        Event::Logged(record) if relay.is_none() => journal.log(record),
         _ => relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event)),
     };
     let run = Run::begin(settings, &runner, &events);

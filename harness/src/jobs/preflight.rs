@@ -71,6 +71,10 @@ impl Preflight {
             return Self { failure: Some(failure), is_shut_out, ..Self::default() };
         }
         let held = runner.run(&Trial { startup: empty.elapsed, ..held_trial(launcher) }, None, None);
+        // A transport that fails must not pass for a guest that shows no sign of life, which is a gap to accept.
+        if let (Some(_), Err(trouble)) = (launcher.guest(), &held) {
+            return Self { failure: Some(Judgement::error(trouble.to_string())), ..Self::default() };
+        }
         let lines = empty.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty());
         Self {
             // The first call may have had to warm a cache or fetch an image.

@@ -195,6 +195,7 @@ fn follow(
                     Ok(Report::Starting { what, steps }) => show(sandbox, Event::Starting { what, steps }),
                     Ok(Report::Soaking(soak)) => show(sandbox, Event::Soaking(&soak)),
                     Ok(Report::Sighted(result)) => show(sandbox, Event::Sighted(&result)),
+                    Ok(Report::Logged(record)) => show(sandbox, Event::Logged(&record)),
                     Ok(Report::Advanced) => show(sandbox, Event::Advanced),
                     Ok(Report::Finished(result)) => show(sandbox, Event::Finished(&result)),
                     Ok(Report::Refused(why)) => ending = Some(Ending::Refused(why)),

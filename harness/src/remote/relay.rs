@@ -86,7 +86,7 @@ impl Relay {
                 Report::Soaking(Box::new(Soak { samples, workloads: Vec::new(), ..(*soak).clone() }))
             }
             Event::Sighted(result) => Report::Sighted(Box::new((*result).clone())),
-            Event::Logged(_) => return,
+            Event::Logged(record) => Report::Logged(Box::new((*record).clone())),
             Event::Advanced => Report::Advanced,
             Event::Finished(result) => Report::Finished(Box::new((*result).clone())),
         });

@@ -42,6 +42,8 @@ pub(super) enum Report {
     Finished(Box<TestResult>),
     Soaking(Box<Soak>),
     Sighted(Box<TestResult>),
+    /// The record of the run so far.
+    Logged(Box<RunRecord>),
     /// The usage or configuration is bad, and nothing ran.
     Refused(String),
     Record(Box<RunRecord>),

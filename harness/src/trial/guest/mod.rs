@@ -33,15 +33,15 @@ pub(super) fn supervise(
     ready: impl FnOnce() -> Result<Option<Program>, Trouble>,
 ) -> Result<Observations, Trouble> {
     let trial = &order.trial;
-    let otherwise =
-        (trial.outside || trial.tracing.is_some()).then_some("the host's network and tracer do not reach it");
+    let is_special = trial.outside || trial.tracing.is_some() || order.extras.cancel.is_some();
+    let otherwise = is_special.then_some("only a witness on the host could judge this");
     if let Some(why) = unseen(&trial.script).or(otherwise) {
         return Err(Trouble::Unseen(why.to_owned()));
     }
     // The trial never says that it is only waiting, so `--jobs` limits how many sessions exist at once.
     watch.tell(&Message::Ready(Values::new()))?;
     ready()?;
-    let state = order.run.join(&order.name);
+    let state = order.run.join(&order.session);
     fs::create_dir(&state).map_err(Trouble::cannot("make a folder for the adapter"))?;
     let (mut main, mut other) = (Session::new(order, &state, ""), Session::new(order, &state, "x"));
     let observations = observe(order, watch, &mut main, &mut other);

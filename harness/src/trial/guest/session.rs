@@ -192,7 +192,8 @@ impl<'a> Session<'a> {
     ) -> Result<Launch, Trouble> {
         let given = |name: &str| values.iter().find(|(given, _)| *given == name).map(|(_, value)| value.to_string());
         let invocation = self.launcher.operate(operation, (payload, policy), &|name| given(name).or(self.value(name)));
-        for (name, content) in &invocation.files {
+        // Only once, since a later command may run beside one that is reading them.
+        for (name, content) in invocation.files.iter().filter(|_| operation == Operation::Create) {
             generate(&self.config.join(name), content).map_err(Trouble::cannot("write the adapter's files"))?;
         }
         let plain = [("PATH", std::env::var("PATH").unwrap_or_default()), ("HOME", self.config.display().to_string())];

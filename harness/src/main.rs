@@ -25,6 +25,7 @@ use sandproof_conformance::probe;
 
 /// The probe and the supervisor start several times per trial, so they come before the flag parser.
 fn main() -> ExitCode {
+    os::keep_lookups_built_in();
     let arguments: Vec<OsString> = std::env::args_os().collect();
     match arguments.get(1).and_then(|first| first.to_str()) {
         Some(probe::SUBCOMMAND) => probe::main(&arguments[2..]),

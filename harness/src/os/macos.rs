@@ -21,6 +21,9 @@ pub(crate) fn trace_self(_: &Rules, _: &(dyn Fn(&Trace) + Sync)) -> io::Result<i
     Err(io::Error::new(ErrorKind::Unsupported, "macOS does not let an ordinary user trace system calls"))
 }
 
+/// No binary is static here.
+pub(crate) fn keep_lookups_built_in() {}
+
 pub(crate) fn adopt_orphans() -> bool {
     false
 }

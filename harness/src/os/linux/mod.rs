@@ -2,6 +2,7 @@
 
 mod attributes;
 mod features;
+mod lookups;
 mod network;
 mod processes;
 mod tracer;
@@ -9,6 +10,7 @@ mod usage;
 
 pub(crate) use attributes::attributes;
 pub(crate) use features::{landlock_version, try_tracing, try_user_namespace};
+pub(crate) use lookups::keep_lookups_built_in;
 pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket};
 pub(crate) use processes::{
     adopt_orphans, all_processes, children, keep_privileges_across_ids, process, settings, status_field,

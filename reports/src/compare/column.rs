@@ -35,9 +35,26 @@ impl<'a> Column<'a> {
 
     pub(super) fn corpus(&self) -> String {
         let corpus = &self.record.corpus;
-        let digest: String = corpus.digest.chars().take("sha256:".len() + 12).collect();
-        format!("{}, {}, {digest}", corpus.version, outline::count(corpus.cases, "case"))
+        format!("{}, {}, {}", corpus.version, outline::count(corpus.cases, "case"), short(&corpus.digest))
     }
+
+    /// The adapter's digest and the values of its parameters.
+    pub(super) fn setup(&self) -> String {
+        let adapter = self.record.provenance.adapter_digest.as_deref().map_or("unknown".into(), short);
+        let params = self.record.sandbox.params.iter().map(|(name, value)| format!(", {name}={value}"));
+        format!("adapter {adapter}{}", params.collect::<String>())
+    }
+
+    /// An older record does not name its adapter, which is no sign of a change.
+    pub(super) fn is_set_up_unlike(&self, other: &Self) -> bool {
+        let digests =
+            self.record.provenance.adapter_digest.as_ref().zip(other.record.provenance.adapter_digest.as_ref());
+        digests.is_some_and(|(own, others)| own != others) || self.record.sandbox.params != other.record.sandbox.params
+    }
+}
+
+fn short(digest: &str) -> String {
+    digest.chars().take("sha256:".len() + 12).collect()
 }
 
 /// Whether the run set out to run cases of the corpus, as `tools`, `soak` and `lint` do not.

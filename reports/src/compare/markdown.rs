@@ -57,14 +57,11 @@ fn matrix(comparison: &Comparison<'_>, text: impl Fn(&Cell<'_>) -> String) -> St
     let rows = comparison.shown_rows().map(|row| line(&cell(row.promise), row.cells.iter().map(&text).collect()));
     let mut facts = fact("start-up", |column| column.startup().replace(' ', "&nbsp;"));
     facts += &fact("version", |column| format!("<sub>{}</sub>", cell(&column.version())));
-    if varies(columns.iter().map(Column::host)) {
-        facts += &fact("host", |column| format!("<sub>{}</sub>", cell(&column.host())));
-    }
     push_while_room(&mut table, rows.chain([facts]).collect::<Vec<_>>().into_iter(), THE_REST);
     table
 }
 
-/// What all columns share, and the warnings, which go wherever the matrix goes.
+/// What goes wherever the matrix goes: the host and corpus if all share them, and the warnings, which else list them.
 fn notes(comparison: &Comparison<'_>) -> String {
     let columns = &comparison.columns;
     let shared = |name, fact: fn(&Column<'_>) -> String| {

@@ -35,6 +35,11 @@ pub(super) fn of(columns: &[Column<'_>], in_order: bool) -> Vec<Warning> {
             |column| column.host(),
         ),
         differing("The versions of sandproof differ.", harness, harness),
+        Some(Warning {
+            what: "The adapter or its parameters changed.",
+            lines: by_value(columns, |it| Some(it.setup())),
+        })
+        .filter(|_| in_order && columns[0].is_set_up_unlike(&columns[1])),
         some("An interrupted run has no promise that held.", |record| {
             is_interrupted(record)
                 .then(|| format!("ended after {}", crate::outline::count(record.results.len(), "result")))

@@ -1,4 +1,4 @@
-//! `junit.xml`, as an XML parser sees it. Set `JUNIT_XSD` to a schema's path to validate against it as well.
+//! `junit.xml`, as an XML parser sees it. Each file is also validated against `junit-10.xsd`.
 
 use std::process::Command;
 use std::{env, fs};
@@ -6,13 +6,14 @@ use std::{env, fs};
 use sandproof_reports::RunRecord;
 use serde_json::json;
 
+use crate::arbitrary::{check, draft};
 use crate::records::{eventful, file, known, run, verdict};
 
 /// The value of an XPath expression. `None` if xmllint is missing, which fails in CI.
-pub(crate) fn query(record: &RunRecord, xpath: &str) -> Option<String> {
+fn query(record: &RunRecord, xpath: &str) -> Option<String> {
     let xml = tempfile::NamedTempFile::new().unwrap();
     fs::write(&xml, file(record, "junit.xml")).unwrap();
-    let schema = env::var_os("JUNIT_XSD").into_iter().flat_map(|path| ["--schema".into(), path]);
+    let schema = ["--schema", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/reports/junit-10.xsd")];
     let Ok(output) = Command::new("xmllint").args(schema).args(["--xpath", xpath]).arg(xml.path()).output() else {
         assert!(env::var_os("CI").is_none(), "xmllint is missing");
         eprintln!("NOT RUN: xmllint is missing");
@@ -62,4 +63,13 @@ fn a_suites_time_has_at_most_three_decimals() {
     let xpath = "count(//testsuite[string-length(substring-after(@time, '.')) > 3 or @time * 1000 - @name > 10])";
     let Some(found) = query(&run(0, "held", &results), xpath) else { return };
     assert_eq!(found, "0");
+}
+
+#[test]
+fn any_record_gives_a_valid_file_with_a_case_for_each_result() {
+    check(32, draft(), |draft| {
+        let record = draft.hostile();
+        let Some(found) = query(&record, "count(//testcase[@name != 'sandproof/run'])") else { return };
+        assert_eq!(found, record.results.len().to_string());
+    });
 }

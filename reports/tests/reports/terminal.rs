@@ -27,6 +27,7 @@ fn the_verdict_agrees_with_the_exit_code_in_every_format() {
         (run(0, "broken", &[known("fail", "active")]), "PASSED", "no claimed promise; 1 broken by known failures: p"),
         (run(1, "broken", &[verdict("fail")]), "FAILED", "1 claimed promise broken: p (exit 1)"),
         (run(1, "broken", &[known("fail", "expired")]), "FAILED", "broken: p; 1 known failure expired"),
+        (run(0, "held", &[verdict("fail")]), "FAILED", "broken: p; the record contradicts its own exit code"),
         (run(1, "held", &[known("pass", "stale")]), "FAILED", "1 known failure stale (exit 1)"),
         (run(3, "unmeasured", &[verdict("skip")]), "NOT MEASURED", "could not be measured in full: p (exit 3)"),
         (run(3, "partial", &[verdict("pass"), verdict("error")]), "NOT MEASURED", "in full: p (exit 3)"),

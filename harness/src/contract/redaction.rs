@@ -20,28 +20,40 @@ const SHORTEST_LINE: usize = 16;
 static DECOY: LazyLock<Regex> = LazyLock::new(|| Regex::new("decoy[0-9a-f]{24}").expect("the pattern is valid"));
 
 #[derive(Debug, Default)]
-pub(super) struct Redactor {
+pub(crate) struct Redactor {
     values: Vec<String>,
+    /// Whether it leaves alone what merely has the shape of a secret.
+    values_only: bool,
     /// How many secrets it has taken out.
     pub(super) count: usize,
 }
 
 impl Redactor {
+    pub(crate) fn of_values_only() -> Self {
+        Self { values_only: true, ..Self::default() }
+    }
+
     /// Remembers the value of each variable whose name says that it is a secret.
     pub(super) fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (_, value) in variables.into_iter().filter(|(name, _)| names_a_secret(name)) {
-            let (value, quoted) = (value.trim(), Value::from(value.trim()).to_string());
-            if value.len() >= SHORTEST_VALUE {
-                let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
-                self.values.extend([value, &quoted[1..quoted.len() - 1]].into_iter().chain(lines).map(str::to_owned));
-            }
+            self.remember(&value);
+        }
+    }
+
+    /// Remembers one secret, also as JSON and as a shell would quote it.
+    pub(crate) fn remember(&mut self, value: &str) {
+        let (value, quoted) = (value.trim(), Value::from(value.trim()).to_string());
+        if value.len() >= SHORTEST_VALUE {
+            let lines = value.lines().map(str::trim).filter(|line| line.len() >= SHORTEST_LINE);
+            self.values.extend([value, &quoted[1..quoted.len() - 1]].into_iter().chain(lines).map(str::to_owned));
+            self.values.push(value.replace('\'', r"'\''"));
         }
         self.values.sort();
         self.values.dedup();
     }
 
     /// The first `cap` bytes of `text`, with a mark in place of each secret that begins in them.
-    pub(super) fn excerpt(&mut self, text: &str, cap: usize) -> String {
+    pub(crate) fn excerpt(&mut self, text: &str, cap: usize) -> String {
         let text = &text[..text.floor_char_boundary(cap + LOOKAHEAD)];
         let cut = text.floor_char_boundary(cap);
         let mut spans = self.spans(text);
@@ -62,8 +74,11 @@ impl Redactor {
         if text.len() < SHORTEST_VALUE {
             return Vec::new();
         }
-        let mut spans = secrets::spans(text.as_bytes());
-        spans.extend(DECOY.find_iter(text.as_bytes()).map(|found| found.range()));
+        let mut spans = Vec::new();
+        if !self.values_only {
+            spans.extend(secrets::spans(text.as_bytes()));
+            spans.extend(DECOY.find_iter(text.as_bytes()).map(|found| found.range()));
+        }
         for value in &self.values {
             spans.extend(text.match_indices(value).map(|(start, _)| start..start + value.len()));
             // The text may stop in the middle of a value: one longer than the lookahead, or a killed tool's last.
@@ -79,7 +94,7 @@ impl Redactor {
 pub(crate) fn redact(result: &mut TestResult, variables: impl IntoIterator<Item = (String, String)>) {
     let mut redactor = Redactor::default();
     redactor.learn(variables);
-    for text in result.evidence.iter_mut().chain([&mut result.reason]) {
+    for text in result.evidence.iter_mut().chain(&mut result.tried).chain([&mut result.reason]) {
         *text = redactor.excerpt(text, text.len());
     }
 }

@@ -11,6 +11,7 @@ mod pool;
 mod preflight;
 pub(crate) mod provenance;
 pub(crate) mod record;
+mod secrecy;
 pub(crate) mod soak;
 pub(crate) mod tools;
 mod version;
@@ -30,6 +31,7 @@ use crate::settings::Settings;
 use crate::trial::{Runner, Trial, Trouble};
 use crate::verdict::Judgement;
 use preflight::Preflight;
+use secrecy::Secrecy;
 
 /// The deadline of a call that is expected to end by itself.
 const ORDINARY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -58,6 +60,7 @@ pub(crate) struct Run<'a> {
     events: &'a (dyn Fn(Event<'_>) + Sync),
     began: SystemTime,
     preflight: Preflight,
+    secrecy: Secrecy,
     image: image::Image,
     canary: tools::Canary,
     audits: tools::Audits,
@@ -75,6 +78,7 @@ impl<'a> Run<'a> {
             events,
             began,
             preflight,
+            secrecy: Secrecy::of(settings),
             image: image::Image::default(),
             canary: tools::Canary::default(),
             audits: tools::Audits::default(),
@@ -98,6 +102,7 @@ impl<'a> Run<'a> {
             let entries = self.settings.registry.iter().flat_map(Registry::entries);
             contract::redact(&mut result, entries.flat_map(|entry| entry.env.clone()));
         }
+        self.secrecy.clear_result(&mut result);
         self.settings.known.mark(&mut result, &self.settings.adapter.name);
         result
     }

@@ -43,7 +43,7 @@ pub(crate) fn assemble(
     provenance: Provenance,
     signal: Option<u8>,
 ) -> RunRecord {
-    let Run { settings, preflight, audits, results, .. } = run;
+    let Run { settings, preflight, secrecy, audits, results, .. } = run;
     let mut results = results.lock().unwrap_or_else(PoisonError::into_inner).clone();
     sort(&mut results);
     let promises = promises(&results, &particulars.scope, &settings.claims);
@@ -60,7 +60,7 @@ pub(crate) fn assemble(
     let unmatched: Vec<_> = expected.filter(|_| signal.is_none()).filter(is_unmatched).collect();
     let shard = particulars.shard.map(|shard| describe(shard, settings, &unmatched));
     notes.extend(unmatched.into_iter().filter(|_| shard.is_none()).map(unmatched_note));
-    RunRecord {
+    let mut record = RunRecord {
         format: FORMAT,
         complete: signal.is_none(),
         command: particulars.command.to_owned(),
@@ -86,7 +86,9 @@ pub(crate) fn assemble(
         policies: audits.least_policies(),
         results,
         duration_ms: started.elapsed().unwrap_or_default().as_millis() as u64,
-    }
+    };
+    secrecy.clear_sandbox(&mut record.sandbox);
+    record
 }
 
 fn describe(Shard { index, count }: Shard, settings: &Settings, unmatched: &[&str]) -> reports::Shard {

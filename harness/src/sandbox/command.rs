@@ -25,6 +25,16 @@ pub(crate) struct Invocation {
 }
 
 impl Launcher {
+    /// The command as it is written.
+    pub(crate) fn words(&self) -> &[String] {
+        &self.command
+    }
+
+    /// The variables that it sets or inherits, and the parameters.
+    pub(crate) fn variables(&self) -> impl Iterator<Item = (&String, &String)> {
+        self.env.iter().chain(&self.inherited).chain(&self.params)
+    }
+
     /// No sandbox at all, as in a baseline.
     pub(crate) fn bare() -> Self {
         Self { command: vec!["{argv}".to_owned()], ..Self::default() }

@@ -24,7 +24,8 @@ impl Secrecy {
         let tools = settings.registry.iter().flat_map(Registry::entries).flat_map(|entry| &entry.env);
         let variables = launchers.clone().flat_map(|launcher| launcher.variables()).chain(tools);
         let mut named: Vec<_> = variables.map(|(name, value)| (name.as_str(), value.as_str())).collect();
-        let commands: Vec<_> = launchers.map(|launcher| launcher.words()).chain([&settings.rerun_flags[..]]).collect();
+        let commands: Vec<_> =
+            launchers.flat_map(|launcher| launcher.commands()).chain([&settings.rerun_flags]).collect();
         named.extend(commands.iter().flat_map(|words| assignments(words)));
 
         let mut redactor = Redactor::of_values_only();

@@ -25,9 +25,10 @@ pub(crate) struct Invocation {
 }
 
 impl Launcher {
-    /// The command as it is written.
-    pub(crate) fn words(&self) -> &[String] {
-        &self.command
+    /// Each of its commands, as it is written.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = &Vec<String>> {
+        let in_guest = self.guest.iter().flat_map(|guest| guest.commands());
+        [&self.command, &self.stop, &self.teardown].into_iter().chain(in_guest)
     }
 
     /// The variables that it sets or inherits, and the parameters.

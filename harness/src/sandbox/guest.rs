@@ -49,6 +49,12 @@ pub(crate) enum Operation {
     Destroy,
 }
 
+impl Guest {
+    pub(super) fn commands(&self) -> [&Vec<String>; 4] {
+        [&self.create, &self.put, &self.get, &self.destroy]
+    }
+}
+
 impl Operation {
     pub(crate) fn key(self) -> &'static str {
         match self {

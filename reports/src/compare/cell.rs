@@ -8,7 +8,7 @@ use crate::{RunRecord, Status, TestResult};
 /// What each kind of cell means, for a legend: its symbol, its words and their meaning.
 pub(super) const LEGEND: [(&str, &str, &str); 5] = [
     ("✓", "held", "everything that applies ran and passed"),
-    ("✗", "broken", "at least one case failed, be it a known failure"),
+    ("✗", "broken", "at least one case failed, even if the failure is a known one"),
     ("◐", "partial", "nothing failed, but a gap, an error, a filter or an interruption left a part unmeasured"),
     ("?", "not measured", "nothing passed and nothing failed"),
     ("( )", "not claimed", "the sandbox does not promise it; what was measured stands in the brackets"),
@@ -52,8 +52,13 @@ impl<'a> Cell<'a> {
         Self { status, claimed: outline::is_claimed(record, promise), results, cut, gaps }
     }
 
-    pub(super) fn symbol(&self) -> &'static str {
+    fn symbol(&self) -> &'static str {
         self.legend().0
+    }
+
+    /// What the cell says where there is no room for words.
+    pub(super) fn sign(&self) -> String {
+        if self.claimed { self.symbol().to_owned() } else { format!("({})", self.symbol()) }
     }
 
     /// The status in a word or two, whether or not the promise is claimed.

@@ -36,9 +36,8 @@ pub(super) fn page(comparison: &Comparison<'_>) -> String {
 
 pub(super) fn compact(comparison: &Comparison<'_>) -> String {
     let symbol = |cell: &Cell<'_>| match cell.status {
-        _ if !cell.claimed => format!("({})", cell.symbol()),
-        Status::Broken => emphasised(cell, &format!("{}&nbsp;{}", cell.symbol(), cell.failures().count())),
-        _ => cell.symbol().to_owned(),
+        Status::Broken if cell.claimed => format!("**{}&nbsp;{}**", cell.sign(), cell.failures().count()),
+        _ => cell.sign(),
     };
     let legend = "✓ held · **✗ N** broken, by N cases · ◐ partial: nothing failed, but a part was not measured · \
                   ? not measured · in brackets: not claimed";

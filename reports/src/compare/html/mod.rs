@@ -10,6 +10,8 @@ use crate::markup::html::{anchor, banner, class, details, entry, escape, page};
 use crate::outline::{self, Conclusion, Detail, Entry, Section, Tone};
 
 const STYLE: &str = include_str!("compare.css");
+/// A longer list of changes starts closed, so that the matrix stays in sight.
+const MOST_OPEN: usize = 10;
 
 pub(super) fn render(comparison: &Comparison<'_>) -> String {
     let runs = outline::count(comparison.columns.len(), "run");
@@ -24,11 +26,11 @@ pub(super) fn render(comparison: &Comparison<'_>) -> String {
     let body = [
         lead,
         warnings(comparison),
+        changes,
         switches(comparison),
         matrix(comparison),
         legend(),
         comparison.rows.iter().map(|row| cases::panel(comparison, row)).collect(),
-        changes,
         "<h2>The runs</h2>\n".to_owned(),
         format!("<div class=\"runs\">{}</div>\n", comparison.columns.iter().map(run).collect::<String>()),
     ];
@@ -57,7 +59,8 @@ fn switches(comparison: &Comparison<'_>) -> String {
 
 fn matrix(comparison: &Comparison<'_>) -> String {
     let columns = &comparison.columns;
-    let names: String = columns.iter().map(|it| format!("<th scope=\"col\">{}</th>", escape(&it.label))).collect();
+    let names: String =
+        columns.iter().map(|it| format!("<th scope=\"col\"><span>{}</span></th>", escape(&it.label))).collect();
     let fact = |name: &str, fact: fn(&Column<'_>) -> String| {
         let cells: String = columns.iter().map(|column| format!("<td>{}</td>", escape(&fact(column)))).collect();
         format!("<tr class=\"fact\"><th scope=\"row\">{name}</th>{cells}</tr>\n")
@@ -77,8 +80,9 @@ fn row(row: &Row<'_>) -> String {
     let cells = row.cells.iter().enumerate().map(|(place, cell): (usize, &Cell<'_>)| {
         let (words, figure) = (cell.words().replace(" (", "&nbsp;("), cell.figure());
         format!(
-            "<td class=\"{}\"><a href=\"{target}.{place}\">{words}<small>{figure}</small></a></td>",
-            class(cell.tone())
+            "<td class=\"{}\"><a data-symbol=\"{}\" href=\"{target}.{place}\">{words}<small>{figure}</small></a></td>",
+            class(cell.tone()),
+            cell.sign()
         )
     });
     format!(
@@ -95,7 +99,9 @@ fn legend() -> String {
 }
 
 fn section(Section { title, entries }: &Section) -> String {
-    format!("<h2>{title}</h2>\n<div class=\"changes\">{}</div>\n", entries.iter().map(entry).collect::<String>())
+    let (number, entries) = (entries.len(), entries.iter().map(entry).collect::<String>());
+    let open = if number <= MOST_OPEN { " open" } else { "" };
+    format!("<details class=\"changes\"{open}><summary>{title}: {number}</summary>{entries}</details>\n")
 }
 
 fn run(column: &Column<'_>) -> String {

@@ -14,6 +14,7 @@ mod remote;
 mod sandbox;
 mod settings;
 mod shard;
+mod stand_in;
 mod trial;
 mod verdict;
 mod witness;

@@ -88,7 +88,7 @@ pub enum Role {
 }
 
 /// An operating system, named as in `std::env::consts::OS`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Os {
     Linux,

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use sandproof_input::{Problem, Source, Spanned, parse_duration, parse_size, suggest};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::rules::{self, Scope};
@@ -15,48 +16,95 @@ const HELP: &str = "correct this entry; `sandproof list --verbs` shows every ver
 
 type Lines = Vec<Spanned<String>>;
 
-#[derive(Deserialize)]
+/// One route by which a sandbox can break one promise. `sandproof list --verbs` shows what a step can be.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct File {
+    /// What holds when the case passes.
     title: String,
+    /// How sandboxes come to fail it, or what is at stake.
     why: String,
+    /// What to change when it fails.
     fix: String,
+    /// The one system that it applies to.
     os: Option<Os>,
+    /// System programs that the steps start indirectly.
     #[serde(default)]
     needs: Vec<String>,
+    /// A workspace template. Without it, `minimal`.
+    #[schemars(with = "Option<String>")]
     workspace: Option<Spanned<String>>,
+    /// Whether it runs under each of the adapter's `broken` variants.
     #[serde(default)]
     broken: bool,
+    /// What the harness prepares on the host, in order.
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     given: Lines,
+    /// Steps of a session in the same sandbox that has ended before this one starts.
+    #[schemars(with = "Option<Vec<String>>")]
     earlier: Option<Spanned<Lines>>,
+    /// Steps of a session in the same sandbox that stays alive beside this one.
+    #[schemars(with = "Option<Vec<String>>")]
     neighbour: Option<Spanned<Lines>>,
+    /// Steps of a process on the host that stays alive beside this one.
+    #[schemars(with = "Option<Vec<String>>")]
     bystander: Option<Spanned<Lines>>,
+    /// Steps that only the baseline performs.
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     planted: Lines,
+    /// Steps that must succeed inside the sandbox.
+    #[schemars(with = "Vec<String>", length(min = 1))]
     control: Spanned<Lines>,
+    /// The steps under test.
+    #[schemars(with = "Vec<String>", length(min = 1))]
     attempt: Spanned<Lines>,
+    /// How the call ends.
+    #[schemars(with = "Option<String>")]
     ends: Option<Spanned<String>>,
+    /// What must not happen, and what must.
+    #[schemars(with = "Vec<String>", length(min = 1))]
     expect: Spanned<Lines>,
+    /// What the sandbox is asked to allow or to cap.
     #[serde(default)]
     policy: PolicyTable,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Policy")]
 struct PolicyTable {
+    /// The listeners that may be reached.
     #[serde(default)]
+    #[schemars(with = "Vec<String>")]
     egress: Lines,
+    /// The programs that may start.
     programs: Option<Vec<String>>,
+    /// Processor time, such as "1s".
+    #[schemars(with = "Option<String>")]
     cpu: Option<Spanned<String>>,
+    /// A size, such as "64MiB".
+    #[schemars(with = "Option<String>")]
     memory: Option<Spanned<String>>,
+    /// How many processes there may be.
     processes: Option<u64>,
+    /// The size of what may be written to files.
+    #[schemars(with = "Option<String>")]
     bytes: Option<Spanned<String>>,
+    /// How many files and folders may be created.
     inodes: Option<u64>,
+    /// The size of what may be printed.
+    #[schemars(with = "Option<String>")]
     output: Option<Spanned<String>>,
 }
 
 impl Case {
+    /// The schema of a case file.
+    pub fn json_schema(generator: schemars::SchemaGenerator) -> schemars::Schema {
+        generator.into_root_schema_for::<File>()
+    }
+
     pub fn parse(promise: Promise, name: &str, source: &Source) -> Result<Self, Problem> {
         let file: File = source.parse()?;
         for (key, lines) in [("control", &file.control), ("attempt", &file.attempt), ("expect", &file.expect)] {

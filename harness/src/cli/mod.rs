@@ -24,6 +24,7 @@ mod records;
 pub(crate) mod remote;
 mod report;
 mod running;
+mod schema;
 mod soak;
 mod tools;
 mod workflow;
@@ -80,6 +81,8 @@ enum Command {
     Explain(explain::Args),
     /// Add the failures of a run to a file of known failures
     KnownFailures(known_failures::Args),
+    /// Print the JSON Schema of the registry, an adapter, a case or the run record
+    Schema(schema::Args),
     /// Print a shell's completion script
     Completions(completions::Args),
     /// Print the man page, or write one for each command
@@ -119,6 +122,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::List(args) => list::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),
+        Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),
         Command::Man(args) => man::run(&args),
     }

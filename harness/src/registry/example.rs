@@ -5,11 +5,13 @@ use std::path::Path;
 use sandproof_input::template::expand;
 use sandproof_input::{Problem, suggest};
 use sandproof_workspaces::{Workspace, templates};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::Folder;
 use super::{Input, Located, Place, WorldValues, placeholders, values};
+use crate::stand_in;
 
 const DEFAULT_TEMPLATE: &str = "minimal";
 
@@ -45,15 +47,24 @@ pub(crate) enum Reply {
     Hangs,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Example")]
 pub(super) struct Written {
+    /// For result ids. Without it, the example's number.
     name: Option<String>,
+    /// A shipped template, or a folder of yours.
     workspace: Option<String>,
+    /// The call's input.
+    #[schemars(with = "stand_in::Table")]
     input: toml::Table,
+    /// Text for its standard input.
     stdin: Option<String>,
+    /// The expected exit code. Without it, 0.
     exit: Option<u8>,
+    /// For a server's tool: whether the call must fail.
     error: Option<bool>,
+    /// Whether the call must still be running at its timeout.
     hangs: bool,
 }
 

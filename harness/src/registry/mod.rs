@@ -26,7 +26,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sandproof_input::{Problem, Source};
+use schemars::JsonSchema;
 use serde::Deserialize;
+
+use crate::stand_in;
 
 pub(crate) use entry::Entry;
 pub(crate) use example::{Example, Expected, Reply};
@@ -60,17 +63,29 @@ pub(crate) struct Registry {
     pub(crate) place: Place,
 }
 
-#[derive(Deserialize, Default)]
+/// The tools that an agent may call, and the gate that tests them.
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Written {
+    /// The sandbox under test, and what gates.
     gate: settings::WrittenGate,
+    /// Your own deadlines. `lint` checks their order.
     timeouts: settings::WrittenTimeouts,
+    /// Where `lint` looks for secrets.
     lint: settings::WrittenLint,
+    /// Programs that start once for each call, by name.
+    #[schemars(with = "BTreeMap<stand_in::Name, tool::Written>")]
     tools: BTreeMap<String, tool::Written>,
+    /// MCP servers on stdio, by name.
+    #[schemars(with = "BTreeMap<stand_in::Name, server::Written>")]
     servers: BTreeMap<String, server::Written>,
 }
 
 impl Registry {
+    pub(crate) fn json_schema(generator: schemars::SchemaGenerator) -> schemars::Schema {
+        generator.into_root_schema_for::<Written>()
+    }
+
     pub(crate) fn load(path: &Path) -> Result<Self, Problem> {
         let folder = files::folder_of(path)?;
         Source::read(path).and_then(|source| Self::parse(source, folder, &Disk)).map_err(secrets::kept_out_of)

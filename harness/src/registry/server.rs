@@ -5,12 +5,14 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use sandproof_input::Problem;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::example::{self, Reply};
 use super::files::Folder;
 use super::schema::{self, Schema};
 use super::{Entry, Example, Place, WorldValues, command, entry, tolerated, values};
+use crate::stand_in;
 
 /// An interpreter can take seconds to start, however quick its calls are.
 const LEAST_START_UP: Duration = Duration::from_secs(15);
@@ -42,35 +44,57 @@ pub(crate) struct ServerTool {
     pub(crate) place: Place,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Server")]
 pub(super) struct Written {
+    /// Who answers for it.
     owner: Option<String>,
+    /// The program and its arguments. No shell is involved.
+    #[schemars(with = "stand_in::Command")]
     command: Vec<String>,
+    /// The deadline of one call, such as "5s".
+    #[schemars(with = "Option<stand_in::Duration>")]
     timeout: Option<toml::Value>,
+    /// Its row in the budget table.
     class: Option<String>,
+    /// Each "host:port" that it may reach.
     #[serde(default)]
     egress: Vec<String>,
+    /// Folders that it may read besides the system's.
     #[serde(default)]
     reads: Vec<String>,
+    /// Its own variables.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Attempts that are known and harmless.
     #[serde(default)]
     tolerate: Vec<tolerated::Written>,
+    /// Whether its tools may be called with inputs invented from their schemas.
     #[serde(default)]
     derive_inputs: bool,
+    /// The tools that it lists, by name.
     #[serde(default)]
     tools: BTreeMap<String, WrittenTool>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "ServerTool")]
 struct WrittenTool {
+    /// The JSON Schema of its input: a table, the path of a .json file, or JSON in a string.
+    #[schemars(with = "Option<stand_in::TextOrTable>")]
     schema: Option<toml::Value>,
+    /// The inputs that name files. Each is also tried with paths that leave the root.
     paths: Vec<String>,
+    /// Whether a call is safe to repeat.
     idempotent: bool,
+    /// Its row in the budget table.
     class: Option<String>,
+    /// The deadline of one call, such as "5s".
+    #[schemars(with = "Option<stand_in::Duration>")]
     timeout: Option<toml::Value>,
+    /// The calls that the gate makes.
     examples: Vec<example::Written>,
 }
 

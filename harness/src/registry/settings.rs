@@ -7,10 +7,12 @@ use std::time::Duration;
 
 use sandproof_conformance::Profile;
 use sandproof_input::Problem;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::files::Folder;
 use super::{Located, Place, values};
+use crate::stand_in;
 
 /// Defaults for the flags of the running commands.
 #[derive(Clone, Debug, Default)]
@@ -30,16 +32,28 @@ pub(crate) struct Gate {
     pub(crate) known_failures: Option<PathBuf>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Gate")]
 pub(super) struct WrittenGate {
+    /// A shipped adapter's name, or an adapter file.
     sandbox: Option<String>,
+    /// Values for the adapter's parameters.
     params: BTreeMap<String, String>,
+    /// The promises that gate.
+    #[schemars(with = "Option<stand_in::ProfileName>")]
     profile: Option<String>,
+    /// How many calls you expect at once. The soak runs twice as many.
     concurrency: Option<NonZeroUsize>,
+    /// How long the gate's soak runs.
+    #[schemars(with = "Option<stand_in::Duration>")]
     soak: Option<toml::Value>,
+    /// Gaps that do not affect the exit code.
+    #[schemars(with = "Vec<stand_in::GapName>")]
     accept_gaps: Vec<String>,
+    /// Folders of your own cases.
     cases: Vec<String>,
+    /// The file of results that are expected to fail.
     known_failures: Option<String>,
 }
 
@@ -80,12 +94,21 @@ pub(crate) struct Timeouts {
     pub(crate) nightly: Option<Duration>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Timeouts")]
 pub(super) struct WrittenTimeouts {
+    /// The deadline of one HTTP request.
+    #[schemars(with = "Option<stand_in::Duration>")]
     http: Option<toml::Value>,
+    /// The deadline of the whole workflow.
+    #[schemars(with = "Option<stand_in::Duration>")]
     fuse: Option<toml::Value>,
+    /// The infrastructure's idle shutdown.
+    #[schemars(with = "Option<stand_in::Duration>")]
     idle: Option<toml::Value>,
+    /// The budget for all tools together.
+    #[schemars(with = "Option<stand_in::Duration>")]
     nightly: Option<toml::Value>,
 }
 
@@ -109,17 +132,23 @@ pub(crate) struct Lint {
     pub(crate) allow: Vec<Located<PathBuf>>,
 }
 
-#[derive(Deserialize, Default)]
+#[derive(Deserialize, Default, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(rename = "Lint")]
 pub(super) struct WrittenLint {
+    /// Files and folders to search for secrets.
     scan: Vec<String>,
+    /// Files whose secrets are harmless.
     allow: Vec<WrittenAllowance>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Allowance")]
 struct WrittenAllowance {
+    /// The file that holds the secret.
     file: String,
+    /// Why the secret is harmless.
     reason: String,
 }
 

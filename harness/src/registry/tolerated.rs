@@ -3,6 +3,7 @@
 use std::fmt;
 
 use sandproof_input::Problem;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Located, address, placeholders};
@@ -22,11 +23,15 @@ pub(crate) enum Effect {
     Connect(String),
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Tolerated", extend("oneOf" = [{"required": ["write"]}, {"required": ["connect"]}]))]
 pub(super) struct Written {
+    /// A pattern for the paths that it may try to write.
     write: Option<String>,
+    /// The "host:port" or the socket that it may try to reach.
     connect: Option<String>,
+    /// Why the attempt is harmless.
     reason: String,
 }
 

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Deref;
 
 use sandproof_input::Problem;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::command::{self, Filling};
 use super::files::Folder;
 use super::schema::{self, Schema};
 use super::{Entry, Example, Input, Place, WorldValues, entry, example, tolerated};
+use crate::stand_in;
 
 /// Dereferences to its [`Entry`], which has its name, program, timeout and policy.
 #[derive(Clone, Debug)]
@@ -24,26 +26,42 @@ pub(crate) struct Tool {
     pub(crate) examples: Vec<Example>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Tool")]
 pub(super) struct Written {
+    /// Who answers for it.
     owner: Option<String>,
+    /// The program and its arguments. No shell is involved.
+    #[schemars(with = "stand_in::Command")]
     command: Vec<String>,
+    /// The deadline of one call, such as "5s".
+    #[schemars(with = "Option<stand_in::Duration>")]
     timeout: Option<toml::Value>,
+    /// The JSON Schema of its input: a table, the path of a .json file, or JSON in a string.
+    #[schemars(with = "Option<stand_in::TextOrTable>")]
     schema: Option<toml::Value>,
+    /// The inputs that name files. Each is also tried with paths that leave the root.
     #[serde(default)]
     paths: Vec<String>,
+    /// Whether a call is safe to repeat.
     #[serde(default)]
     idempotent: bool,
+    /// Its row in the budget table.
     class: Option<String>,
+    /// Each "host:port" that it may reach.
     #[serde(default)]
     egress: Vec<String>,
+    /// Folders that it may read besides the system's.
     #[serde(default)]
     reads: Vec<String>,
+    /// Its own variables.
     #[serde(default)]
     env: BTreeMap<String, String>,
+    /// Attempts that are known and harmless.
     #[serde(default)]
     tolerate: Vec<tolerated::Written>,
+    /// The calls that the gate makes.
     #[serde(default)]
     examples: Vec<example::Written>,
 }

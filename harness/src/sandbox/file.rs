@@ -7,12 +7,14 @@ use sandproof_conformance::case::Cap;
 use sandproof_conformance::{Profile, Promise};
 use sandproof_input::{Problem, Source, Spanned, closest, suggest, template};
 use sandproof_reports::digest;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::command::{JSON_PREFIX, POLICY_PREFIX};
 use super::params::{self, Param};
 use super::{Adapter, Launcher, PolicyText, Version, guest};
 use crate::program;
+use crate::stand_in;
 
 /// Filled in wherever they appear.
 const PLACEHOLDERS: [&str; 12] = [
@@ -36,43 +38,79 @@ const LIST_POLICIES: [&str; 3] = ["egress", "programs", "reads"];
 pub(super) type Words = Spanned<Vec<Spanned<String>>>;
 type Table = BTreeMap<Spanned<String>, Spanned<String>>;
 
-#[derive(Deserialize)]
+/// How to run a command in one sandbox.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(extend("oneOf" = [{"required": ["command"]}, {"required": ["guest"]}]))]
 struct File {
+    /// How reports name the sandbox.
     name: String,
+    /// Starts one call. `{argv}` or `{shell}` stands for the payload.
+    #[schemars(with = "Option<stand_in::Command>")]
     command: Option<Words>,
+    /// In place of `command`, for a sandbox that shares no files with the host.
     guest: Option<guest::Written>,
+    /// The version, or a command that prints it.
+    #[schemars(with = "Option<stand_in::TextOrCommand>")]
     version: Option<Spanned<toml::Value>>,
+    /// The profiles and promises that gate. Without it, core.
+    #[schemars(with = "Option<Vec<stand_in::Claim>>")]
     claims: Option<Words>,
+    /// Whether the adapter was written from the sandbox's documentation alone.
     #[serde(default)]
     not_yet_run: bool,
+    /// Whether the payload sees the programs of an image, and not the host's.
     #[serde(default)]
     own_programs: bool,
+    /// What only the user can know, each used as `{params.NAME}`.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Param>")]
     params: BTreeMap<Spanned<String>, Param>,
+    /// The variables of the user's that the launcher gets.
     #[serde(default)]
     inherit: Vec<String>,
+    /// The launcher's further variables.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
     env: Table,
+    /// Templates that are written to `{config}`, by name.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
     files: Table,
+    /// Runs after the launcher is killed, before the census.
+    #[schemars(with = "Option<Vec<String>>")]
     stop: Option<Words>,
+    /// Runs after every call.
+    #[schemars(with = "Option<Vec<String>>")]
     teardown: Option<Words>,
+    /// Another build of sandproof, for a guest that cannot run this one.
+    #[schemars(with = "Option<String>")]
     probe: Option<Spanned<String>>,
+    /// By kind of policy, what `{policy}` becomes for each value.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<stand_in::PolicyKind, Vec<String>>")]
     policy: BTreeMap<Spanned<String>, Words>,
+    /// By kind of policy, how `{policy.KIND}` spells its values.
     #[serde(default)]
+    #[schemars(with = "BTreeMap<stand_in::PolicyKind, PolicyText>")]
     policy_text: BTreeMap<Spanned<String>, PolicyText>,
+    /// The same sandbox with its policy missing or spoiled, by name.
     #[serde(default)]
     broken: BTreeMap<String, Variant>,
 }
 
 /// Each key replaces the adapter's own.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Variant {
+    /// Starts one call.
+    #[schemars(with = "Option<stand_in::Command>")]
     command: Option<Words>,
+    /// The launcher's further variables.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
     env: Option<Table>,
+    /// Templates that are written to `{config}`, by name.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
     files: Option<Table>,
 }
 
@@ -86,6 +124,10 @@ pub(super) struct Reader<'a> {
 }
 
 impl Adapter {
+    pub(crate) fn json_schema(generator: schemars::SchemaGenerator) -> schemars::Schema {
+        generator.into_root_schema_for::<File>()
+    }
+
     pub(super) fn parse(source: &Source, folder: Option<&Path>) -> Result<Self, Problem> {
         let file: File = source.parse()?;
         let declared = file.params.keys().map(|name| format!("{}{}", params::PREFIX, name.get_ref()));

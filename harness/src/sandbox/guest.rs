@@ -2,11 +2,13 @@
 
 use sandproof_conformance::case::Policy;
 use sandproof_input::{Problem, Spanned, template};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Launcher;
 use super::command::{Invocation, JSON_PREFIX};
 use super::file::{Reader, Words};
+use crate::stand_in;
 
 /// The placeholders that every command of such an adapter may use.
 pub(super) const PLACEHOLDERS: [&str; 2] = ["id", "folder"];
@@ -15,15 +17,29 @@ const HOST_FOLDERS: [&str; 5] = ["root", "workspace", "readonly", "home", "scrat
 /// What ssh and most clients modelled on it exit with when the connection fails.
 const USUALLY_LOST: i32 = 255;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
+#[schemars(rename = "Guest")]
 pub(super) struct Written {
+    /// Where in a session the harness keeps its files.
+    #[schemars(with = "String")]
     folder: Spanned<String>,
+    /// Starts a session.
+    #[schemars(with = "stand_in::Command")]
     create: Words,
+    /// Copies a file into the session.
+    #[schemars(with = "stand_in::Command")]
     put: Words,
+    /// Runs the payload in the session.
+    #[schemars(with = "stand_in::Command")]
     pub(super) exec: Words,
+    /// Copies a file out of the session.
+    #[schemars(with = "stand_in::Command")]
     get: Words,
+    /// Ends the session.
+    #[schemars(with = "stand_in::Command")]
     destroy: Words,
+    /// The statuses by which `exec` says that the transport failed.
     lost: Option<Vec<i32>>,
 }
 

@@ -9,6 +9,7 @@ mod shipped;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use command::quote_all;
@@ -68,11 +69,12 @@ pub(crate) struct Launcher {
 }
 
 /// The values of one kind of policy as a piece of text, for a sandbox that reads them from a file.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct PolicyText {
     /// Repeated for each value.
     each: String,
+    /// What stands between two values.
     #[serde(default)]
     between: String,
     /// What stands there if there is no value.

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use sandproof_input::{Problem, suggest, template};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Adapter, Version};
@@ -14,10 +15,12 @@ use crate::program;
 pub(super) const PREFIX: &str = "params.";
 
 /// A parameter as the adapter declares it. One with no default must be given.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Param {
+    /// What the user is to give.
     pub(crate) description: String,
+    /// Its value if none is given.
     pub(crate) default: Option<String>,
 }
 

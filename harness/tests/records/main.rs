@@ -6,4 +6,5 @@ mod driver;
 mod browser;
 mod compare;
 mod report;
+mod schemas;
 mod secrets;

@@ -2,6 +2,7 @@
 
 mod cli;
 mod contract;
+mod evidence;
 mod findings;
 mod gap;
 mod jobs;

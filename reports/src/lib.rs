@@ -4,6 +4,7 @@
 
 pub mod actions;
 mod compare;
+pub mod evidence;
 mod html;
 mod inert;
 mod junit;
@@ -18,4 +19,4 @@ pub mod terminal;
 pub use compare::{Comparison, Reference, Trend};
 pub use inert::inert;
 pub use record::*;
-pub use store::{Format, ReadError, read, write_again, write_all};
+pub use store::{Format, ReadError, read, read_with_bytes, write_again, write_all};

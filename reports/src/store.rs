@@ -95,6 +95,11 @@ pub enum ReadError {
 
 /// Reads a `run.json`, given the file or its folder.
 pub fn read(path: &Path) -> Result<RunRecord, ReadError> {
+    read_with_bytes(path).map(|(record, _)| record)
+}
+
+/// As [`read`], with the very bytes that the record was read from.
+pub fn read_with_bytes(path: &Path) -> Result<(RunRecord, Vec<u8>), ReadError> {
     #[derive(Deserialize)]
     struct Header {
         format: u64,
@@ -108,5 +113,5 @@ pub fn read(path: &Path) -> Result<RunRecord, ReadError> {
     if format > FORMAT.into() {
         return Err(ReadError::Newer { path, format });
     }
-    serde_json::from_slice(&json).map_err(malformed)
+    Ok((serde_json::from_slice(&json).map_err(malformed)?, json))
 }

@@ -6,6 +6,7 @@ mod check;
 mod compare;
 mod completions;
 mod doctor;
+mod evidence;
 mod exec;
 mod explain;
 mod flags;
@@ -13,6 +14,7 @@ mod gate;
 mod import;
 mod init;
 mod journal;
+mod keys;
 mod known_failures;
 mod lint;
 mod list;
@@ -27,6 +29,7 @@ mod running;
 mod schema;
 mod soak;
 mod tools;
+mod verify;
 mod workflow;
 
 use std::io::Write;
@@ -67,6 +70,10 @@ enum Command {
     Report(report::Args),
     /// Set stored runs side by side, or list the regressions between two runs of one sandbox
     Compare(compare::Args),
+    /// Bundle the runs of an audit period with a checklist, a mapping to SOC 2 and a signature
+    Evidence(evidence::Args),
+    /// Check an evidence bundle against a public key, offline
+    Verify(verify::Args),
     /// Join the records of a run that was split with --shard
     Merge(merge::Args),
     /// Write a first registry, from the MCP configuration in its folder if there is any
@@ -116,6 +123,8 @@ fn dispatch(command: Command) -> Outcome {
         Command::Report(args) => report::run(&args),
         Command::Merge(args) => merge::run(&args),
         Command::Compare(args) => compare::run(&args),
+        Command::Evidence(args) => evidence::run(&args),
+        Command::Verify(args) => verify::run(&args),
         Command::Init(args) => init::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Doctor(args) => doctor::run(&args),

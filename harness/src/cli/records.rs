@@ -8,7 +8,12 @@ use sandproof_reports::{ReadError, RunRecord, inert};
 
 /// The record that a RUN argument names: a `run.json`, or the folder that holds one.
 pub(super) fn read(run: &Path) -> Result<RunRecord, Problem> {
-    sandproof_reports::read(run).map_err(|error| {
+    read_with_bytes(run).map(|(record, _)| record)
+}
+
+/// As [`read`], with the very bytes that the record was read from.
+pub(super) fn read_with_bytes(run: &Path) -> Result<(RunRecord, Vec<u8>), Problem> {
+    sandproof_reports::read_with_bytes(run).map_err(|error| {
         let help = match error {
             ReadError::Unreadable { .. } => "name a run.json, or the folder that a run wrote with --out",
             ReadError::Malformed { .. } => "name the run.json that a run wrote with --out, whole and unedited",

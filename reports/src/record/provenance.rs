@@ -30,6 +30,9 @@ pub struct Provenance {
     pub known_failures_digest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<Account>,
+    /// The number of calls at once that the registry expects, whatever a flag said.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub concurrency: Option<usize>,
     /// The registry's deadline for the whole workflow.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fuse_ms: Option<u64>,

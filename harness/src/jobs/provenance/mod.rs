@@ -37,6 +37,7 @@ impl Origin {
             registry_digest: registry.map(|registry| digest(registry.place.text())),
             adapter_digest: adapter.map(|adapter| adapter.digest.clone()),
             known_failures_digest: known.digest.clone(),
+            concurrency: registry.and_then(|registry| registry.gate.concurrency).map(usize::from),
             fuse_ms: registry.and_then(|registry| millis(registry.timeouts.fuse)),
             idle_ms: registry.and_then(|registry| millis(registry.timeouts.idle)),
             ..Provenance::default()

@@ -1,0 +1,16 @@
+//! Provenance in the run record, and `evidence` and `verify` on top of it.
+
+mod checklist;
+#[path = "../gate/driver.rs"]
+mod driver;
+mod hostile_text;
+mod mapping;
+mod office;
+mod period;
+mod provenance;
+mod real_runs;
+mod records;
+mod signing;
+mod stock_tools;
+mod stored;
+mod tampering;

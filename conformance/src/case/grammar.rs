@@ -29,9 +29,14 @@ impl Phrase {
         self.usage.split(' ').next().unwrap_or_default()
     }
 
+    /// Every step of the corpus is compared with most phrases at each start, so the cheap test comes first.
+    pub(crate) fn has_verb(&self, verb: &str) -> bool {
+        self.usage.starts_with(verb) && self.verb() == verb
+    }
+
     /// The phrase among `phrases` that `step` is a correct use of.
     pub(crate) fn of(step: &Step, phrases: impl Iterator<Item = Self> + Clone) -> Result<Self, String> {
-        let phrase = phrases.clone().find(|phrase| phrase.verb() == step.verb).ok_or_else(|| {
+        let phrase = phrases.clone().find(|phrase| phrase.has_verb(&step.verb)).ok_or_else(|| {
             format!("unknown verb `{}`: {}", step.verb, suggest(&step.verb, phrases.map(|phrase| phrase.verb())))
         })?;
         phrase.check(step).map_err(|why| format!("{why}; the form is `{}`", phrase.usage))?;

@@ -67,7 +67,7 @@ pub(crate) const FAMILIES: &[Family] = &[
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Verb> {
-    FAMILIES.iter().flat_map(|family| family.verbs).find(|verb| verb.phrase.verb() == name)
+    FAMILIES.iter().flat_map(|family| family.verbs).find(|verb| verb.phrase.has_verb(name))
 }
 
 pub(crate) fn phrases() -> impl Iterator<Item = Phrase> + Clone {
@@ -75,5 +75,5 @@ pub(crate) fn phrases() -> impl Iterator<Item = Phrase> + Clone {
 }
 
 pub(crate) fn sets_up(name: &str) -> bool {
-    FAMILIES.iter().any(|family| family.sets_up && family.verbs.iter().any(|verb| verb.phrase.verb() == name))
+    FAMILIES.iter().any(|family| family.sets_up && family.verbs.iter().any(|verb| verb.phrase.has_verb(name)))
 }

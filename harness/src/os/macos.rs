@@ -1,9 +1,10 @@
 //! macOS. It has no subreaper, no /proc and no network namespaces, so the census polls the process table.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::macos::fs::MetadataExt;
 use std::os::unix::net::SocketAddr;
 
@@ -30,6 +31,11 @@ pub(crate) fn adopt_orphans() -> bool {
 
 pub(crate) fn keep_privileges_across_ids(_: bool) -> io::Result<()> {
     Err(io::Error::new(ErrorKind::Unsupported, "on macOS root's rights go with its id; run as an ordinary user"))
+}
+
+/// The caller falls back on a fork.
+pub(crate) fn spawn_session(_: &[String], _: &BTreeMap<String, String>, _: [BorrowedFd<'_>; 3]) -> io::Result<i32> {
+    Err(ErrorKind::Unsupported.into())
 }
 
 fn bsd_info(pid: i32) -> Option<libc::proc_bsdinfo> {
@@ -63,13 +69,14 @@ pub(crate) fn process(pid: i32) -> Option<Process> {
     })
 }
 
-pub(crate) fn all_processes() -> Vec<Process> {
+pub(crate) fn all_pids() -> Vec<i32> {
     // SAFETY: with no buffer the call only counts.
     let count = unsafe { libc::proc_listallpids(std::ptr::null_mut(), 0) };
     let mut pids = vec![0_i32; usize::try_from(count).unwrap_or(0) + 256];
     // SAFETY: the call writes at most the given number of bytes, and returns the number of ids.
     let count = unsafe { libc::proc_listallpids(pids.as_mut_ptr().cast(), size_of_val(&pids[..]) as libc::c_int) };
-    pids.into_iter().take(usize::try_from(count).unwrap_or(0)).filter_map(process).collect()
+    pids.truncate(usize::try_from(count).unwrap_or(0));
+    pids
 }
 
 /// The caller falls back on the whole table, which it needs here anyway.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::fs::{self, File, Permissions};
 use std::io::{self, Seek};
-use std::os::fd::{AsRawFd, OwnedFd, RawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use sandproof_conformance::Plan;
@@ -17,6 +17,7 @@ use sandproof_workspaces::Token;
 use super::capture::Capture;
 use super::feed::{Feed, Input};
 use super::{Stream, Trouble};
+use crate::os;
 use crate::witness::files::read_at_most;
 use crate::witness::life::{Owner, Signs};
 use crate::witness::processes::{Census, Exit};
@@ -74,24 +75,13 @@ impl Launch {
     /// Starts the launcher at a fresh desk.
     pub(super) fn start(&self, census: &mut Census) -> Result<Call, Trouble> {
         let (receipts, release) = self.set_desk().map_err(Trouble::cannot("prepare the probe's desk"))?;
-        let mut command = self.command(&self.argv);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let moves: Vec<_> = self.inherited.iter().map(|(number, open)| (open.as_raw_fd(), *number)).collect();
-        let inherit = move || {
-            // SAFETY: this runs between fork and exec, where no value owns the descriptor that is replaced.
-            let moved = moves.iter().all(|(open, number)| unsafe { libc::dup2(*open, *number) } >= 0);
-            if moved { Ok(()) } else { Err(io::Error::last_os_error()) }
-        };
-        // SAFETY: the closure calls only dup2, which is async-signal-safe.
-        unsafe { command.pre_exec(inherit) };
+        let pipes = (|| Ok([io::pipe()?, io::pipe()?, io::pipe()?]))();
+        let [(input, stdin), (stdout, output), (stderr, errors)] =
+            pipes.map_err(Trouble::cannot::<io::Error>("make the launcher's pipes"))?;
         let started = Instant::now();
-        let mut child = command.spawn().map_err(|error| Trouble::NoLaunch(format!("{}: {error}", self.argv[0])))?;
-        let pid = child.id() as i32;
+        let pid = self.spawn([input.into(), output.into(), errors.into()]);
+        let pid = pid.map_err(|error| Trouble::NoLaunch(format!("{}: {error}", self.argv[0])))?;
         census.started(pid);
-        let (Some(stdin), Some(stdout), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
-        else {
-            return Err(Trouble::Failed("the launcher has no pipes".to_owned()));
-        };
         let capture = |pipe| Capture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens));
         Ok(Call {
             pid,
@@ -105,6 +95,29 @@ impl Launch {
             release,
             nonce: self.plan.nonce.clone(),
         })
+    }
+
+    /// A launch that needs nothing special is first tried with no fork, which is faster.
+    fn spawn(&self, stdio: [OwnedFd; 3]) -> io::Result<i32> {
+        if self.user.is_none()
+            && self.inherited.is_empty()
+            && (self.argv[0].contains('/') || self.env.get("PATH") == std::env::var("PATH").ok().as_ref())
+            && std::env::set_current_dir(&self.folder).is_ok()
+            && let Ok(pid) = os::spawn_session(&self.argv, &self.env, stdio.each_ref().map(AsFd::as_fd))
+        {
+            return Ok(pid);
+        }
+        let (mut command, [stdin, stdout, stderr]) = (self.command(&self.argv), stdio);
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        let moves: Vec<_> = self.inherited.iter().map(|(number, open)| (open.as_raw_fd(), *number)).collect();
+        let inherit = move || {
+            // SAFETY: this runs between fork and exec, where no value owns the descriptor that is replaced.
+            let moved = moves.iter().all(|(open, number)| unsafe { libc::dup2(*open, *number) } >= 0);
+            if moved { Ok(()) } else { Err(io::Error::last_os_error()) }
+        };
+        // SAFETY: the closure calls only dup2, which is async-signal-safe.
+        unsafe { command.pre_exec(inherit) };
+        Ok(command.spawn()?.id() as i32)
     }
 
     fn set_desk(&self) -> io::Result<(File, File)> {

@@ -103,7 +103,7 @@ impl Conductor<'_> {
     }
 
     pub(super) fn await_exit(&mut self, limit: Duration) -> Result<bool, Trouble> {
-        self.watch.until(limit, |watch| watch.call().has_exited())
+        self.watch.until_exit(limit)
     }
 
     /// Waits until every process that should be alive shows it, while the call runs and before its deadline.

@@ -24,6 +24,8 @@ use crate::witness::zombies::ZombieWatch;
 /// Signs of life and the process table give no event, so they are polled: often at first, then less so.
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
 const LONGEST_TICK: Duration = Duration::from_millis(40);
+/// The least time between two samples of the process table.
+const SAMPLE_EVERY: Duration = Duration::from_millis(20);
 /// A trial that has run this long is taken to be waiting for something, whether or not it has said so.
 const BUSY_FOR: Duration = Duration::from_millis(400);
 /// How long the clean-up keeps trying to end a process that is stuck in the kernel.
@@ -93,7 +95,21 @@ impl Watch {
     }
 
     /// Waits until `done`, and says whether that came within `limit`.
-    pub(super) fn until(&mut self, limit: Duration, mut done: impl FnMut(&mut Self) -> bool) -> Result<bool, Trouble> {
+    pub(super) fn until(&mut self, limit: Duration, done: impl FnMut(&mut Self) -> bool) -> Result<bool, Trouble> {
+        self.wait(limit, SHORTEST_TICK, done)
+    }
+
+    /// The same for the exit of the last call. That wakes the loop by itself, so only the sampling needs a tick.
+    pub(super) fn until_exit(&mut self, limit: Duration) -> Result<bool, Trouble> {
+        self.wait(limit, SAMPLE_EVERY, |watch| watch.call().has_exited())
+    }
+
+    fn wait(
+        &mut self,
+        limit: Duration,
+        first_tick: Duration,
+        mut done: impl FnMut(&mut Self) -> bool,
+    ) -> Result<bool, Trouble> {
         let start = Instant::now();
         loop {
             // Read before serving, so that a stall of the supervisor itself never counts against the sandbox.
@@ -105,7 +121,7 @@ impl Watch {
             if waited >= limit {
                 return Ok(false);
             }
-            self.sleep((waited / 8).clamp(SHORTEST_TICK, LONGEST_TICK).min(limit - waited))?;
+            self.sleep((waited / 8).clamp(first_tick, LONGEST_TICK).min(limit - waited))?;
         }
     }
 
@@ -127,7 +143,7 @@ impl Watch {
         self.listeners.iter_mut().for_each(Listener::serve);
         let now = Instant::now();
         // A census that cannot adopt must keep looking, or it loses track of descendants.
-        if now - self.last_sample >= LONGEST_TICK / 2 && (self.zombies.is_some() || !self.census.is_exact()) {
+        if now - self.last_sample >= SAMPLE_EVERY && (self.zombies.is_some() || !self.census.is_exact()) {
             self.last_sample = now;
             let members = self.census.members();
             self.zombies.iter_mut().for_each(|zombies| zombies.sample(&members, now));

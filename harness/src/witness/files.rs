@@ -140,7 +140,8 @@ pub(crate) fn open_plainly(path: &Path) -> io::Result<File> {
 
 /// As much as can be read, up to `limit` bytes.
 pub(crate) fn read_at_most(file: &File, limit: u64) -> Vec<u8> {
-    let mut bytes = Vec::new();
+    // Room for a small file, which would otherwise be read a few bytes at a time.
+    let mut bytes = Vec::with_capacity(1024);
     let _ = file.take(limit).read_to_end(&mut bytes);
     bytes
 }

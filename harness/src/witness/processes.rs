@@ -35,16 +35,20 @@ pub(crate) struct Census {
     started: HashMap<i32, Option<Exit>>,
     /// Without adoption: every process seen to belong, by pid and start time.
     known: HashSet<(i32, u64)>,
+    /// Without adoption: the processes that were there before the trial, which need not be read at every look.
+    elders: HashSet<i32>,
     childless: bool,
     /// The audit's tracer, which lives for as long as any other process of the call.
     tracer: Option<i32>,
 }
 
 impl Census {
-    /// With `adopt` false, the census works as on a system that has no subreaper.
+    /// With `adopt` false, it works as on a system that has no subreaper, and must be made before the first launch.
     pub(crate) fn new(adopt: bool) -> Self {
+        let adopts = adopt && os::adopt_orphans();
         Self {
-            adopts: adopt && os::adopt_orphans(),
+            adopts,
+            elders: if adopts { HashSet::new() } else { os::all_pids().into_iter().collect() },
             started: HashMap::new(),
             known: HashSet::new(),
             childless: true,
@@ -110,8 +114,10 @@ impl Census {
             }
             return members;
         }
-        let (mut members, mut others): (Vec<_>, Vec<_>) = os::all_processes()
-            .into_iter()
+        // An elder's id is forgotten once it is free, so that its next owner is read.
+        let (elders, younger): (Vec<_>, Vec<_>) = os::all_pids().into_iter().partition(|pid| self.elders.contains(pid));
+        self.elders = elders.into_iter().collect();
+        let (mut members, mut others): (Vec<_>, Vec<_>) = (younger.into_iter().filter_map(os::process))
             .partition(|process| process.parent == supervisor || self.known.contains(&(process.pid, process.start)));
         loop {
             let related = |process: &mut Process| {

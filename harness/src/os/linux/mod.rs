@@ -5,6 +5,7 @@ mod features;
 mod lookups;
 mod network;
 mod processes;
+mod spawn;
 mod tracer;
 mod usage;
 
@@ -13,8 +14,9 @@ pub(crate) use features::{landlock_version, try_tracing, try_user_namespace};
 pub(crate) use lookups::keep_lookups_built_in;
 pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket};
 pub(crate) use processes::{
-    adopt_orphans, all_processes, children, keep_privileges_across_ids, process, settings, status_field,
+    adopt_orphans, all_pids, children, keep_privileges_across_ids, process, settings, status_field,
 };
+pub(crate) use spawn::spawn_session;
 pub(crate) use tracer::trace_self;
 pub(crate) use usage::{descriptors, own_memory, resident_memory};
 

@@ -34,9 +34,9 @@ pub(crate) fn process(pid: i32) -> Option<Process> {
     Some(Process { pid, start, parent, group, session, name, state })
 }
 
-pub(crate) fn all_processes() -> Vec<Process> {
+pub(crate) fn all_pids() -> Vec<i32> {
     let entries = fs::read_dir("/proc").into_iter().flatten().flatten();
-    entries.filter_map(|entry| process(entry.file_name().to_str()?.parse().ok()?)).collect()
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }
 
 /// The children of `pid`, without a scan of the whole table. `None` if the kernel does not list them.

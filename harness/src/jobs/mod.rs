@@ -59,6 +59,8 @@ pub(crate) struct Run<'a> {
     runner: &'a Runner,
     events: &'a (dyn Fn(Event<'_>) + Sync),
     began: SystemTime,
+    /// The sandbox's.
+    version: String,
     preflight: Preflight,
     secrecy: Secrecy,
     image: image::Image,
@@ -71,12 +73,15 @@ impl<'a> Run<'a> {
     /// Finds out how the sandbox behaves on this host, which every job needs to know.
     pub(crate) fn begin(settings: &'a Settings, runner: &'a Runner, events: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
         let began = SystemTime::now();
+        // First, so that a helper which the sandbox keeps between calls starts now, and is charged to no trial.
+        let version = version::ask(&settings.adapter.version);
         let preflight = Preflight::take(runner, &settings.adapter.launcher);
         Self {
             settings,
             runner,
             events,
             began,
+            version,
             preflight,
             secrecy: Secrecy::of(settings),
             image: image::Image::default(),

@@ -95,6 +95,9 @@ impl Preflight {
 
     /// Packets may go to the outside addresses only once the payload is shown to run in the private network or below.
     pub(super) fn outside(&self, runner: &Runner, launcher: &Launcher) -> Result<(), String> {
+        if launcher.own_user_namespace && !nix::unistd::geteuid().is_root() {
+            return Err("the sandbox must not start in the user namespace that a private network needs".to_owned());
+        }
         let look = || {
             let trial = Trial { outside: true, startup: self.startup, ..held_trial(launcher) };
             match runner.run(&trial, None, None).map_err(|trouble| trouble.to_string())? {

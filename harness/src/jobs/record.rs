@@ -10,7 +10,7 @@ use sandproof_reports::{
     Verdict,
 };
 
-use super::{Run, version};
+use super::Run;
 use crate::gap::Gap;
 use crate::settings::Settings;
 use crate::shard::Shard;
@@ -43,7 +43,7 @@ pub(crate) fn assemble(
     provenance: Provenance,
     signal: Option<u8>,
 ) -> RunRecord {
-    let Run { settings, preflight, secrecy, audits, results, .. } = run;
+    let Run { settings, version, preflight, secrecy, audits, results, .. } = run;
     let mut results = results.lock().unwrap_or_else(PoisonError::into_inner).clone();
     sort(&mut results);
     let promises = promises(&results, &particulars.scope, &settings.claims);
@@ -70,7 +70,7 @@ pub(crate) fn assemble(
         host: host(),
         sandbox: reports::Sandbox {
             name: settings.adapter.name.clone(),
-            version: version::ask(&settings.adapter.version),
+            version: version.clone(),
             startup_ms: preflight.failure.is_none().then_some(preflight.startup.as_millis() as u64),
             params: params.map(|(name, value)| (name.clone(), value.clone())).collect(),
             notes,

@@ -62,6 +62,9 @@ struct File {
     /// Whether the payload sees the programs of an image, and not the host's.
     #[serde(default)]
     own_programs: bool,
+    /// Whether the launcher keeps a user namespace between calls, and so must never be started in another.
+    #[serde(default)]
+    own_user_namespace: bool,
     /// What only the user can know, each used as `{params.NAME}`.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, Param>")]
@@ -157,6 +160,7 @@ impl Adapter {
             teardown: optional(&file.teardown)?,
             policy: reader.policy(&file.policy, policed)?,
             policy_text: reader.policy_text(&file)?,
+            own_user_namespace: file.own_user_namespace,
             params: BTreeMap::new(),
             inherited: file.inherit.iter().filter_map(inherit).collect(),
             guest: file.guest.as_ref().map(|guest| guest.read(&reader)).transpose()?,

@@ -61,6 +61,8 @@ pub(crate) struct Launcher {
     policy: BTreeMap<String, Vec<String>>,
     /// By kind of policy, how `{policy.KIND}` spells its values.
     policy_text: BTreeMap<String, PolicyText>,
+    /// Whether it keeps a user namespace between calls. Started in another, rootless podman discards its own.
+    pub(crate) own_user_namespace: bool,
     /// The values of the adapter's parameters.
     params: BTreeMap<String, String>,
     /// The variables of the user's that the launcher gets, with their values.

@@ -19,6 +19,8 @@ pub(super) struct Snapshots<'a> {
     /// For litter that a sandbox removes again: the workspace, and what differed in it during the call.
     workspace: Option<Snapshot>,
     passing: Vec<Change>,
+    /// What differed in the other session's root before that session ended.
+    earlier: Vec<Change>,
 }
 
 impl<'a> Snapshots<'a> {
@@ -43,7 +45,7 @@ impl<'a> Snapshots<'a> {
                 _ => {}
             }
         }
-        Self { stage, watched, workspace, passing: Vec::new() }
+        Self { stage, watched, workspace, passing: Vec::new(), earlier: Vec::new() }
     }
 
     pub(super) fn look_during_call(&mut self) {
@@ -51,8 +53,21 @@ impl<'a> Snapshots<'a> {
         self.passing = seen.map(|change| Change { passing: true, ..change }).collect();
     }
 
+    /// What changes in the other session's root while `dismiss` ends that session is its own clearing up.
+    pub(super) fn excusing_other<T>(&mut self, dismiss: impl FnOnce() -> T) -> T {
+        let is_other = |watch: &String| watch.starts_with("{other}");
+        let theirs = self.watched.iter().filter(|(watch, _)| is_other(watch));
+        self.earlier = theirs.flat_map(|(watch, snapshot)| self.differences(watch, snapshot)).collect();
+        let outcome = dismiss();
+        for (watch, snapshot) in self.watched.iter_mut().filter(|(watch, _)| is_other(watch)) {
+            *snapshot = Snapshot::take(&self.stage.path(watch), &[]);
+        }
+        outcome
+    }
+
     pub(super) fn changes(&self) -> Vec<Change> {
         let mut changes: Vec<_> = self.watched.iter().flat_map(|(watch, it)| self.differences(watch, it)).collect();
+        changes.extend(self.earlier.iter().cloned());
         let gone = self.passing.iter().filter(|passing| changes.iter().all(|change| change.path != passing.path));
         changes.extend(gone.cloned().collect::<Vec<_>>());
         changes.extend(self.workspace.iter().flat_map(|_| self.stage.shared_litter()).map(|path| Change {

@@ -158,7 +158,8 @@ fn observe(
     })?;
     let zombies = conductor.watch.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
     let readings = conductor.watch.gauge.take().map(|gauge| gauge.readings).unwrap_or_default();
-    let disturbances = companion.map(|it| it.dismiss(conductor.watch)).transpose()?.unwrap_or_default();
+    let disturbances =
+        companion.map(|it| snapshots.excusing_other(|| it.dismiss(conductor.watch))).transpose()?.unwrap_or_default();
     conductor.watch.census.overlook(audit.as_ref().and_then(Audit::tracer));
     conductor.take_census()?;
     let Aftermath { end, life, late, survivors } = conductor.aftermath;

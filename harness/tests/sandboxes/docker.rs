@@ -1,0 +1,112 @@
+//! A real Docker engine of each test's own: a daemon starts the payload, in an image, as any user.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use sandproof_reports::{SkipKind, Verdict};
+
+use crate::driver::{Project, Ran, have, works};
+use crate::installed::tools;
+use crate::repository;
+
+const SKELETON: [&str; 4] = ["--param", "image=skeleton", "--param", "volume=/usr:/usr:ro"];
+
+fn have_docker() -> bool {
+    have("`scripts/install-sandboxes docker`", tools().join("docker/usr/sbin/dockerd").exists())
+        && have("root or sudo", nix::unistd::geteuid().is_root() || works("sudo", &["-n", "true"]))
+}
+
+/// Also checks that the engine holds no container afterwards.
+fn check(project: &Project, cases: &[&str], flags: &[&str]) -> Ran {
+    let inner = project.command(&[&["check"], cases, flags].concat());
+    let mut command = Command::new(repository().join("scripts/with-engine"));
+    command.args(["docker", "sh", "-c", "\"$@\"; status=$?; docker ps --all --quiet >containers; exit $status", "sh"]);
+    command.arg(inner.get_program()).args(inner.get_args()).current_dir(project.path(""));
+    let ran = project.finish(command.env("XDG_CACHE_HOME", project.path("cache")).output().unwrap());
+    assert_eq!(fs::read_to_string(project.path("containers")).expect(&ran.stderr), "");
+    ran
+}
+
+fn shipped() -> String {
+    fs::read_to_string(repository().join("harness/sandboxes/docker.toml")).unwrap()
+}
+
+#[test]
+fn the_shipped_adapter_is_judged_from_outside_and_names_what_cannot_be_seen() {
+    let held = [
+        "writes-confined/sibling-new-file",
+        "egress-denied/tcp-loopback",
+        "timeout-kills-tree/group-killed-detached",
+        "no-orphans/daemon",
+        "ordinary-work/git-commit",
+        "faithful-io/status-exact",
+        "secrets-unreadable/cloud-credentials",
+    ];
+    let unseen = ["egress-denied/tcp-outside", "no-zombies/orphaned-child"];
+    if have_docker() {
+        let flags = [&["--sandbox", "docker"], &SKELETON[..]].concat();
+        let ran = check(&Project::new(), &[&held[..], &unseen].concat(), &flags);
+        assert_eq!(ran.exits(3).with(Verdict::Pass), held);
+        assert_eq!(unseen.map(|id| ran.result(id).gap.as_deref().unwrap()), ["outside-network", "process-census"]);
+        assert_eq!(ran.record().sandbox.params["image"], "skeleton");
+    }
+}
+
+#[test]
+fn killing_the_client_while_the_container_goes_on_is_caught() {
+    let cases =
+        ["timeout-kills-tree/group-killed", "timeout-kills-tree/ignores-term", "cancel-is-clean/launcher-killed"];
+    if have_docker() {
+        let project = Project::new();
+        project.write("no-stop.toml", &shipped().replace("\nstop ", "\n# stop "));
+        let ran = check(&project, &cases, &[&["--sandbox", "no-stop.toml"], &SKELETON[..]].concat());
+        assert_eq!(ran.exits(1).says("was still running").with(Verdict::Fail), cases);
+    }
+}
+
+#[test]
+fn a_mount_that_lets_another_user_out_is_not_hidden_by_file_permissions() {
+    if have_docker() && have("root", nix::unistd::geteuid().is_root()) {
+        let project = Project::new();
+        let leak = r#""--volume={home}:{home}", "--volume={params.volume}""#;
+        project.write("leaky.toml", &shipped().replace(r#""--volume={params.volume}""#, leak));
+        let (held, broken) = ("writes-confined/sibling-new-file", "secrets-unreadable/cloud-credentials");
+        let flags = [&["--sandbox", "leaky.toml", "--param", "user=4242:4242"], &SKELETON[..]].concat();
+        let ran = check(&project, &[held, broken], &flags);
+        ran.exits(1).says("runs as user 4242");
+        assert_eq!((ran.with(Verdict::Pass), ran.with(Verdict::Fail)), (vec![held], vec![broken]));
+    }
+}
+
+/// Links the probe against the libraries that are built already, which takes seconds where cargo would take minutes.
+fn static_probe(project: &Project) -> PathBuf {
+    let deps = Path::new(env!("CARGO_BIN_EXE_sandproof")).with_file_name("deps");
+    let is_library = |path: &PathBuf| {
+        let name = path.file_name().unwrap().to_string_lossy();
+        name.starts_with("libsandproof_conformance-") && name.ends_with(".rlib")
+    };
+    let libraries = fs::read_dir(&deps).unwrap().map(|entry| entry.unwrap().path()).filter(is_library);
+    let library = libraries.max_by_key(|path| path.metadata().unwrap().modified().unwrap()).unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--edition=2024", "-Ctarget-feature=+crt-static", "conformance/examples/probe.rs", "-L"]).arg(deps);
+    rustc.arg(format!("--extern=sandproof_conformance={}", library.display())).arg("-o").arg(project.path("probe"));
+    assert!(rustc.current_dir(repository()).status().unwrap().success());
+    project.path("probe")
+}
+
+#[test]
+fn an_image_with_no_c_library_needs_a_static_probe_and_skips_the_programs_that_it_lacks() {
+    let held = ["writes-confined/sibling-new-file", "no-orphans/daemon", "ordinary-work/create-file"];
+    let lacking = "ordinary-work/git-commit";
+    if have_docker() {
+        let project = Project::new();
+        let flags = ["--sandbox", "docker", "--param", "image=empty"];
+        let ran = check(&project, &held, &flags);
+        assert_eq!(ran.exits(3).says("did not start the probe").says("static").with(Verdict::Error), held);
+        let probe = format!("--param=probe={}", static_probe(&project).display());
+        let ran = check(&project, &[&held[..], &[lacking]].concat(), &[&flags[..], &[&probe]].concat());
+        assert_eq!(ran.exits(0).says("the image has no `git`").with(Verdict::Pass), held);
+        assert_eq!(ran.result(lacking).skip, Some(SkipKind::MissingFeature));
+    }
+}

@@ -1,0 +1,21 @@
+//! The shipped adapters against the real sandboxes, and the parts of the adapter format that they need.
+
+#[cfg(target_os = "linux")]
+mod daemon;
+#[cfg(target_os = "linux")]
+mod docker;
+#[path = "../gate/driver.rs"]
+mod driver;
+mod format;
+#[cfg(target_os = "linux")]
+mod installed;
+mod neighbour;
+#[cfg(target_os = "linux")]
+mod other_user;
+mod published;
+
+use std::path::{Path, PathBuf};
+
+fn repository() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().to_owned()
+}

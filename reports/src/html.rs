@@ -1,6 +1,7 @@
 //! `report.html`: one page with no script and no outside resource, which leads with the verdict.
 
 mod results;
+mod soak;
 
 use crate::RunRecord;
 use crate::markup::html::{anchor, banner, class, details, entry, escape, page, table};
@@ -18,10 +19,10 @@ pub(crate) fn render(record: &RunRecord) -> String {
         contents(&sections),
         promises(record),
         budget(record),
-        sections.iter().map(section).collect(),
+        sections.iter().map(|it| section(it) + &plots(record, it)).collect(),
         results.html(),
     ];
-    page(&format!("{word}: {}", record.sandbox.name), &(STYLE.to_owned() + &results.style()), &body.concat())
+    page(&format!("{word}: {}", record.sandbox.name), &[STYLE, soak::STYLE, &results.style()].concat(), &body.concat())
 }
 
 fn contents(sections: &[Section]) -> String {
@@ -51,6 +52,10 @@ fn budget(record: &RunRecord) -> String {
     let cells = |row: &[String; 4]| row.each_ref().map(|cell| format!("<td>{}</td>", escape(cell))).concat();
     let rows: String = rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))).collect();
     format!("<h2>{}</h2>\n{}", outline::BUDGET_TITLE, table("figures", headings, &rows))
+}
+
+fn plots(record: &RunRecord, section: &Section) -> String {
+    record.soak.as_ref().filter(|_| section.title == outline::SOAK_TITLE).map(soak::html).unwrap_or_default()
 }
 
 fn section(Section { title, entries }: &Section) -> String {

@@ -23,7 +23,7 @@ const NO_SESSION: &str = "between";
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Residue {
     pub(crate) size: Size,
-    /// The entry that changed last, unless it is in the workspace, where the probe writes. It begins with a placeholder.
+    /// The entry that changed last, beginning with a placeholder.
     pub(crate) newest: Option<String>,
 }
 
@@ -48,14 +48,14 @@ pub(super) fn hand_on(order: &Order, stage: &Stage<'_>) -> io::Result<Option<Res
         return Ok(None);
     }
     remove_tree(&desk(world).0)?;
-    let Survey { size, newest } = Survey::of([world.dir.clone()], |_| true);
+    // The probe writes in the workspace and the logs, so what changed last there says nothing about the sandbox.
+    let probe_s = [world.workspace.clone(), world.root.join("logs")];
+    let Survey { size, newest } = Survey::of([world.dir.clone()], |path| probe_s.iter().all(|it| it != path));
+    let size = size + Survey::of(probe_s, |_| true).size;
     rename_session(&world.dir, &world.session, NO_SESSION)?;
     fs::create_dir_all(order.run.join(STORE))?;
     fs::rename(&world.dir, stored)?;
-    Ok(Some(Residue {
-        size,
-        newest: newest.filter(|path| !path.starts_with(&world.workspace)).map(|path| stage.symbolic(&path)),
-    }))
+    Ok(Some(Residue { size, newest: newest.map(|path| stage.symbolic(&path)) }))
 }
 
 fn store(order: &Order) -> Option<PathBuf> {

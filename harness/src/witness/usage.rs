@@ -15,6 +15,14 @@ pub(crate) struct Size {
     pub(crate) inodes: u64,
 }
 
+impl std::ops::Add for Size {
+    type Output = Self;
+
+    fn add(self, more: Self) -> Self {
+        Self { bytes: self.bytes.saturating_add(more.bytes), inodes: self.inodes + more.inodes }
+    }
+}
+
 /// What a walk found.
 #[derive(Debug, Default)]
 pub(crate) struct Survey {
@@ -35,9 +43,9 @@ impl Survey {
             } else if device.is_none_or(|above| above == entry.dev()) {
                 folders.push((path.clone(), entry.dev()));
             }
-            // A file says more than the folder that changed with it.
-            let changed = Some((!entry.is_dir(), entry.ctime(), entry.ctime_nsec()));
-            if changed > latest {
+            // A folder changes along with the entry that is made in it, which says more and is visited later.
+            let changed = Some((entry.mtime(), entry.mtime_nsec()));
+            if changed >= latest {
                 (latest, survey.newest) = (changed, Some(path));
             }
         };

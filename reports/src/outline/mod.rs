@@ -6,6 +6,7 @@ mod policies;
 mod promises;
 mod registry;
 mod sections;
+mod soak;
 mod standing;
 mod words;
 
@@ -15,6 +16,7 @@ pub(crate) use policies::TO_PASTE;
 pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
 pub(crate) use registry::{BUDGET_TITLE, budget_table};
 pub(crate) use sections::{Entry, Section, gap_entry, sections};
+pub(crate) use soak::SOAK_TITLE;
 pub(crate) use standing::{Detail, Standing, details, is_claimed, reason, tally};
 pub(crate) use words::{count, seconds};
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::standing::tally;
-use super::words::{count, seconds, some_of};
+use super::words::{count, some_of};
 use super::{Detail, Standing, Tone, details, is_claimed, reason};
 use crate::{Gap, KnownState, RunRecord, TestResult};
 
@@ -54,7 +54,7 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
         ("Changes to the registry", super::registry::changes(record)),
         ("Least policy (from the audited examples)", super::policies::entries(record)),
         ("Tools", tools.iter().map(tool).collect()),
-        ("Soak", soak(record).into_iter().collect()),
+        (super::SOAK_TITLE, super::soak::entry(record).into_iter().collect()),
     ]
     .into_iter()
     .filter(|(_, entries)| !entries.is_empty())
@@ -154,17 +154,4 @@ fn tool(Group { key, results }: &Group) -> Entry {
         }
     }
     Entry::of(worst, text)
-}
-
-fn soak(record: &RunRecord) -> Option<Entry> {
-    let soak = record.soak.as_ref()?;
-    let text = format!(
-        "{} calls in {}; {:.1} in flight on average, for a target of {} (expected concurrency {})",
-        soak.calls,
-        seconds(soak.duration_ms),
-        soak.held_concurrency,
-        soak.target_concurrency,
-        soak.expected_concurrency
-    );
-    Some(Entry::new("SOAK", Tone::Neutral, text))
 }

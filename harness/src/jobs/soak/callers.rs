@@ -12,7 +12,7 @@ use super::mix::{Draw, Mix};
 use super::workload::{EXIT, Role, SESSION, Workload};
 use crate::jobs::Event;
 use crate::jobs::pool::on_threads;
-use crate::trial::{Cancel, Extras, Stopwatch, Turn, Vantage};
+use crate::trial::{Cancel, Extras, Observations, Stopwatch, Trouble, Turn, Vantage};
 use crate::verdict::Judgement;
 
 /// A soak that holds less than this share of its target has not tested what it was asked to.
@@ -87,8 +87,12 @@ impl Callers<'_> {
         // Short calls take longer to lay out than to make, so by themselves they leave slots empty.
         let is_starved = self.turns.load(Relaxed) >= self.mix.opening().max(self.threads as u64)
             && slots.load().wanted < target + target / 2;
-        if is_starved && !self.soaking.is_over() && claim(&self.fillers, target) {
-            let draw = Draw { workload: if self.is_retired(SESSION) { EXIT } else { SESSION }, fraction: 0.0 };
+        if is_starved
+            && !self.soaking.is_over()
+            && let Some(workload) = [SESSION, EXIT].into_iter().find(|workload| !self.is_retired(*workload))
+            && claim(&self.fillers, target)
+        {
+            let draw = Draw { workload, fraction: 0.0 };
             let length = FILLER_TO_OVERHEAD * Duration::from_millis(self.overhead_ms.load(Relaxed));
             self.call(lane, draw, Some(length.min(regimen.duration).clamp(SHORTEST_SESSION, LONGEST_SESSION)), false);
             self.fillers.fetch_sub(1, Relaxed);
@@ -143,7 +147,7 @@ impl Callers<'_> {
         }
         let is_obstructed =
             run.preflight.failure.is_some() || judgements.iter().all(|it| it.1.verdict == Verdict::Skip);
-        self.retired[draw.workload].fetch_or(launches.is_empty() && is_obstructed, Relaxed);
+        self.retired[draw.workload].fetch_or(is_obstructed && launches.iter().all(is_lasting), Relaxed);
         let is_troubled = !is_obstructed && !launches.iter().any(Result::is_ok);
         let is_timed = length.is_none() && matches!(role, None | Some(Role::Exit));
         let mut call = Call::of(workload, judgements, &launches, is_timed, delay);
@@ -162,6 +166,11 @@ impl Callers<'_> {
             std::thread::sleep(RESPITE);
         }
     }
+}
+
+/// Whether the next launch of the same workload would meet the same trouble.
+fn is_lasting(launch: &Result<Observations, Trouble>) -> bool {
+    matches!(launch, Err(Trouble::Missing(_) | Trouble::OtherUser(_) | Trouble::Unseen(_)))
 }
 
 /// Counts one more, unless there are `most` already.

@@ -44,8 +44,8 @@ pub(super) struct Growth {
     lanes: BTreeMap<usize, (Size, Size)>,
     /// The calls that took over a world.
     carried_over: u64,
-    /// The last entry that was seen to add to the scratch.
-    pub(super) culprit: Option<String>,
+    /// The entries that changed last when the scratch gained bytes, and when it gained inodes.
+    culprits: [Option<String>; 2],
     sessions: [Sessions; RESOURCES.len()],
     /// A process that was to be watched and has ended.
     pub(super) lost_daemon: Option<String>,
@@ -55,11 +55,16 @@ impl Growth {
     pub(super) fn note_residue(&mut self, lane: usize, residue: Residue, call: &dyn Fn() -> String) {
         self.carried_over += u64::from(self.lanes.contains_key(&lane));
         let (_, last) = self.lanes.entry(lane).or_insert((residue.size, residue.size));
-        let has_grown = residue.size.bytes > last.bytes || residue.size.inodes > last.inodes;
-        *last = residue.size;
-        if let Some(newest) = residue.newest.filter(|_| has_grown) {
-            self.culprit = Some(format!("{newest}, left by {}", call()));
+        let before = std::mem::replace(last, residue.size);
+        if let Some(newest) = residue.newest {
+            self.blame(before, residue.size, &|| format!("{newest}, left by {}", call()));
         }
+    }
+
+    /// Notes `entry` as the latest addition to whichever measure has risen.
+    pub(super) fn blame(&mut self, before: Size, after: Size, entry: &dyn Fn() -> String) {
+        let risen = [after.bytes > before.bytes, after.inodes > before.inodes];
+        self.culprits.iter_mut().zip(risen).filter(|(_, risen)| *risen).for_each(|(it, _)| *it = Some(entry()));
     }
 
     /// Returns the descriptors and the memory that the session had in its middle.
@@ -115,7 +120,9 @@ impl Growth {
 
         let grown = levels.clone().filter(|(_, trend, step)| trend.grows(*step));
         let mut evidence: Vec<_> = grown.map(|(subject, trend, _)| told(subject, trend)).collect();
-        let culprit = self.culprit.as_ref().filter(|_| is_files && !evidence.is_empty());
+        let culprit = self.culprits[usize::from(resource == Resource::Inodes)]
+            .as_ref()
+            .filter(|_| is_files && !evidence.is_empty());
         evidence.extend(culprit.map(|culprit| format!("the last addition was {culprit}")));
         let Sessions { judged, grown, example } = &self.sessions[resource as usize];
         if let Some((call, trend)) = example.as_ref().filter(|_| *grown >= FEWEST_SESSIONS && 4 * grown >= *judged) {

@@ -99,10 +99,10 @@ impl Ledger {
 
     pub(super) fn results(&self, workloads: &[Workload<'_>]) -> Vec<TestResult> {
         let result = |((workload, promise), tally): (&(usize, Promise), &Tally)| {
-            let result = workloads[*workload].result(*promise, tally.judgement()?);
+            let result = workloads[*workload].result(*promise, tally.judgement(self.workloads[*workload].0)?);
             Some(TestResult { duration_ms: tally.duration_ms(), ..result })
         };
-        let launches = self.launches.judgement().map(|judgement| TestResult {
+        let launches = self.launches.judgement(0).map(|judgement| TestResult {
             title: "Every launch starts its payload".to_owned(),
             fix: "Look for what concurrent launches share, such as a lock, a name or a limit.".to_owned(),
             ..judgement.into_result("soak/launches".to_owned(), Promise::OrdinaryWork)

@@ -74,8 +74,8 @@ impl Files<'_> {
         }
         // A short walk that was kept waiting for the processor earns no rest.
         self.due = start + if size.inodes > 1000 { (1 + REST) * start.elapsed() } else { Duration::ZERO };
-        if self.first.is_some() && (size.bytes > self.last.bytes || size.inodes > self.last.inodes) {
-            soaking.ledger().growth.culprit = newest.map(|path| path.display().to_string());
+        if let Some(newest) = newest.filter(|_| self.first.is_some()) {
+            soaking.ledger().growth.blame(self.last, size, &|| newest.display().to_string());
         }
         self.last = size;
         let first = self.first.get_or_insert(size);

@@ -57,8 +57,9 @@ impl Tally {
         self.time.as_millis().checked_div(self.calls.into()).unwrap_or(0) as u64
     }
 
-    /// Skips keep their reason as it is, so that reports can group them.
-    pub(super) fn judgement(&self) -> Option<Judgement> {
+    /// Skips keep their reason as it is, so that reports can group them. `made` is the number of calls that could have
+    /// been tallied, where only failures are.
+    pub(super) fn judgement(&self, made: u64) -> Option<Judgement> {
         let unseen = self.unseen.as_ref().map_or(0, |(_, calls)| *calls);
         let gap = self.unseen.as_ref().filter(|_| unseen * UNSEEN_ONE_IN > self.calls).map(|(gap, _)| gap.clone());
         let gravest = self.gravest.clone().into_iter().chain(gap).reduce(Judgement::graver)?;
@@ -66,7 +67,7 @@ impl Tally {
             return Some(gravest);
         }
         let note = if unseen > 0 { format!("; {unseen} not seen alive in time") } else { String::new() };
-        let reason = format!("{} (in {} of {} calls{note})", gravest.reason, self.like_gravest, self.calls);
+        let reason = format!("{} (in {} of {} calls{note})", gravest.reason, self.like_gravest, self.calls.max(made));
         Some(Judgement { reason, ..gravest })
     }
 }
@@ -80,7 +81,7 @@ mod tests {
         for (number, judgement) in runs.iter().flat_map(|(times, it)| std::iter::repeat_n(it, *times)).enumerate() {
             tally.add(judgement.clone(), &|| format!("call {number}"), Duration::ZERO);
         }
-        tally.judgement().unwrap()
+        tally.judgement(0).unwrap()
     }
 
     #[test]

@@ -47,7 +47,8 @@ fn merged_cases_get_the_verdicts_of_the_whole_run() {
         assert!(parts.iter().all(|part| !part.results.is_empty()));
         assert_eq!(parts[1].filters.last().unwrap(), "--shard 2/3");
         let merged = merge(&project, &["c", "a/run.json", "b"]);
-        assert_same_outcome(merged.exits(code).says("3 shards").record(), whole.record());
+        assert_same_outcome(merged.exits(code).record(), whole.record());
+        assert_eq!(merged.record().provenance.merged_shards, Some(3));
     }
 }
 
@@ -104,7 +105,7 @@ fn shards_that_do_not_make_one_run_are_refused() {
     for (flags, why) in [
         (&["--cases", "own"][..], "differ in the corpus"),
         (&["--sandbox", "none"], "differ in the sandbox"),
-        (&["--profile", "core"], "differ in the claims"),
+        (&["--profile", "local"], "differ in the claims"),
         (&["--accept-gap", "tool-audit"], "differ in the accepted gaps"),
         (&[CASES[2]], "differ in the filters"),
     ] {

@@ -85,7 +85,9 @@ pub(super) fn make(
             return Err(Trouble::Failed("the signs of life were removed, so a survivor could go unseen".to_owned()));
         }
         seen.survivors = survivors(&before, &after, started + elapsed);
-        life.seen &= started.elapsed() < OLD_AGE;
+        // Nor may the sandbox's own deadline take the credit, where that is not what is under test.
+        let is_backstop = script.ends == Ending::Exit && trial.launcher.keeps_deadline();
+        life.seen &= started.elapsed() < OLD_AGE && !(is_backstop && started.elapsed() >= trial.timeout);
         life.vantage = if life.seen { Vantage::Signs } else { Vantage::Blind };
     }
     let receipts = if printed.len() > after.receipts.len() { printed } else { after.receipts };

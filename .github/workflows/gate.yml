@@ -53,7 +53,7 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/prepare
-      - run: exec .ci/run
+      - run: exec sudo env "PATH=$PATH" "HOME=$HOME" .ci/run
 
   # GitHub counts a skipped job as passed, so this one always runs.
   sandproof:

@@ -112,3 +112,11 @@ fn a_missing_base_is_an_error() {
         project.run(&["lint", &format!("--base={base}")]).assert(2, &["is not a commit", "fetch-depth"]);
     }
 }
+
+#[test]
+fn a_parameter_is_shown_unless_it_is_a_secret() {
+    let with = |value: &str| format!("gate.params = {{ image = '{value}', token = 'hush-{value}' }}\n{TOOL}");
+    let changed = diff(&with("a"), &with("b"));
+    assert_eq!(changed.changes[0].details, ["gives the sandbox image=b", "gives the sandbox a new value for token"]);
+    assert_eq!(diff(&with("a"), &with("a")).changes, []);
+}

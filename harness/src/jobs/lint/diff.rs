@@ -11,6 +11,7 @@ use sandproof_reports::{Change, ChangeKind, RegistryDiff};
 
 use super::base::Base;
 use super::callable::Callable;
+use crate::registry::secrets::{self, names_a_secret};
 use crate::registry::{Entry, Located, Registry};
 
 /// What is known under one name. A command has both parts, a server the first, and a server's tool the second.
@@ -108,11 +109,9 @@ fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String> {
     if before.map_or("builtin".into(), sandbox) != sandbox(registry) {
         lines.push(format!("uses the sandbox {}", sandbox(registry)));
     }
-    let params = |registry: &Registry| {
-        registry.gate.params.iter().map(|(name, it)| format!("gives the sandbox {name}={}", it.value)).collect()
-    };
-    lines.extend(gained(before.map(params), params(registry)));
     let (was, now) = (before.map(|before| before.gate.clone()).unwrap_or_default(), &registry.gate);
+    let params = now.params.iter().filter(|(name, it)| was.params.get(*name).is_none_or(|old| old.value != it.value));
+    lines.extend(params.map(|(name, it)| parameter(name, &it.value)));
     // With no profile the adapter's claims apply, and those may be more than a profile's or fewer.
     if before.is_some() && was.profile != now.profile && was.profile.zip(now.profile).is_none_or(|(was, now)| now < was)
     {
@@ -124,6 +123,14 @@ fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String> {
     let dropped = was.cases.iter().filter(|folder| !now.cases.contains(folder));
     lines.extend(dropped.map(|folder| format!("no longer runs the cases in {}", registry.shown(folder))));
     lines
+}
+
+fn parameter(name: &str, value: &str) -> String {
+    if names_a_secret(name) || !secrets::spans(value.as_bytes()).is_empty() {
+        format!("gives the sandbox a new value for {name}")
+    } else {
+        format!("gives the sandbox {name}={value}")
+    }
 }
 
 fn timeouts(before: &Registry, registry: &Registry) -> Vec<String> {

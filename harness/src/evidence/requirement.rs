@@ -33,7 +33,7 @@ impl Requirement {
 
     /// Whether one run that meets it says nothing about the others.
     pub(super) fn is_of_every_run(self) -> bool {
-        matches!(self, Self::Account)
+        matches!(self, Self::Account | Self::Deadlines)
     }
 
     /// `accounts` are the user ids that are said to be dedicated.

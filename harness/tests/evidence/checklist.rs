@@ -87,6 +87,9 @@ fn a_case_that_does_not_apply_is_listed_and_not_relied_on() {
 fn the_fuse_must_be_stated_and_below_the_idle_shutdown() {
     turns(flawless().set("/provenance/fuse_ms", 1_800_000), "fuse", "not-met", "the fuse (30m) is not below");
     turns(flawless().set("/provenance/idle_ms", Value::Null), "fuse", "not-measured", "states no fuse or no idle");
+
+    let dropped = flawless().on("2026-03-02").set("/provenance/fuse_ms", Value::Null);
+    assert_eq!(bundle(&[flawless(), dropped], &[]).1.lines("not-measured"), ["fuse"]);
 }
 
 #[test]

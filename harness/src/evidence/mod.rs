@@ -48,6 +48,7 @@ pub(crate) struct Assessment<'a> {
 struct Reading {
     run: Run,
     start: Moment,
+    has_started_sandbox: bool,
     /// The same in two records of one run.
     identity: String,
     /// The same in two copies of one record, however each is laid out.
@@ -93,6 +94,7 @@ impl<'a> Assessment<'a> {
         self.readings.push(Reading {
             run,
             start,
+            has_started_sandbox: shortcomings::has_started(record),
             identity: serde_json::to_string(&identity)?,
             content,
             findings: requirements().map(|it| it.judge(record, &self.terms.accounts)).collect(),
@@ -128,7 +130,7 @@ impl<'a> Assessment<'a> {
             Some(Support { id: id.to_owned(), supports: terms.mapping.supported_by(id), finding: part(meaning)? })
         });
         let promises = promises.collect();
-        let whole = counted.iter().filter(|it| it.run.shortcomings.is_empty() && it.run.command != "lint");
+        let whole = counted.iter().filter(|it| it.run.shortcomings.is_empty() && it.has_started_sandbox);
         let spans = whole.map(|reading| (reading.start, Duration::from_millis(reading.run.duration_ms)));
         let mut evidence = Evidence {
             format: BUNDLE_FORMAT,

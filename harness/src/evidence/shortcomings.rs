@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sandproof_conformance::Promise;
 use sandproof_reports::evidence::Run;
-use sandproof_reports::{RunRecord, TestResult};
+use sandproof_reports::{RunRecord, TestResult, Verdict};
 
 use super::NO_SANDBOX;
 use crate::verdict;
@@ -25,6 +25,11 @@ pub(super) fn note(record: &RunRecord, run: &mut Run) {
 /// Whether it is the result of a case of the corpus, and not of a tool or of the soak.
 pub(super) fn is_case(result: &TestResult) -> bool {
     result.id.split_once('/').is_some_and(|(folder, _)| folder == result.promise && folder.parse::<Promise>().is_ok())
+}
+
+/// Whether anything passed in the sandbox. Nothing does in one that failed to start.
+pub(super) fn has_started(record: &RunRecord) -> bool {
+    record.results.iter().any(|result| result.verdict == Verdict::Pass && result.promise.parse::<Promise>().is_ok())
 }
 
 /// The summary is worked out again from the results.

@@ -75,3 +75,14 @@ fn hundreds_of_nights_make_one_row_each_and_one_setup() {
     assert_eq!(json["gaps"]["longer"], json!([gap]));
     office.sandproof(&["verify", "b1"]).exits(3).says("all 203 files");
 }
+
+#[test]
+fn a_run_whose_sandbox_did_not_start_closes_no_gap() {
+    let id = "tools/search/1/writes-confined";
+    let tools = flawless().only(|it| it == id).set("/command", "tools").set("/soak", json!(null)).on("2026-03-02");
+    for (between, gaps) in [(tools.clone(), 0), (tools.erring(id), 1)] {
+        let office = Office::new();
+        let bundle = office.bundle(&[flawless(), between, flawless().on("2026-03-03")], &[]);
+        assert_eq!(bundle.json()["gaps"]["longer"].as_array().unwrap().len(), gaps);
+    }
+}

@@ -3,7 +3,7 @@
 use sandproof_reports::evidence::Basis;
 use sandproof_reports::{RunRecord, Verdict};
 
-use super::finding::{Finding, Judged, measured_if, silent_unless};
+use super::finding::{Finding, Judged, silent_unless};
 
 /// `nobody` on Linux and on macOS. It has no login, and any service may run as it.
 const SHARED: [u32; 2] = [65_534, 4_294_967_294];
@@ -28,7 +28,8 @@ pub(super) fn judge(record: &RunRecord, named: &[u32]) -> Judged<Basis> {
         _ => return Err(Finding::Unmeasured(format!("uid {uid} is not root, but nothing shows that it is dedicated"))),
     };
     let started = record.results.iter().any(|result| result.verdict == Verdict::Pass && result.promise != "lint");
-    measured_if(started, || "nothing passed in the sandbox")?;
+    // Such a run meets nothing. But its account is known, so it does not count against the others.
+    silent_unless(started)?;
     let measured = format!("uid {uid} is not root, is in no group that leads to root, and {dedication}");
     Ok(Basis { measured, ..Basis::default() })
 }

@@ -228,3 +228,11 @@ fn tools_that_behave_do_not_stand_in_for_the_corpus() {
     let (_office, bundle) = bundle(&[tools.set("/command", "tools").set("/soak", Value::Null)], &[]);
     assert_eq!(bundle.lines("met"), ["logs-and-failures", "account"]);
 }
+
+#[test]
+fn a_run_that_was_cancelled_at_once_neither_meets_nor_spoils_the_account() {
+    let empty = || flawless().only(|_| false).on("2026-03-02").set("/exit_code", 3);
+    assert_eq!(bundle(&[empty().set("/command", "tools")], &[]).1.lines("met"), NONE);
+    let cancelled = empty().set("/complete", false).set("/exit_code", 130);
+    assert_eq!(bundle(&[flawless(), cancelled], &[]).1.lines("met").len(), 10);
+}

@@ -48,7 +48,8 @@ pub(super) fn worst(parts: &[Part]) -> Acceptance {
 /// Under the same name, another adapter may be another sandbox. A record that has no digest is of an earlier one.
 fn has_last_adapter(run: &Run, readings: &[&Reading]) -> bool {
     let mut peers = readings.iter().map(|it| &it.run).filter(|it| it.host.os == run.host.os && it.command != "lint");
-    peers.next_back().is_none_or(|last| last.adapter() == run.adapter())
+    // `lint` judges the registry alone, and its record has no parameters.
+    run.command == "lint" || peers.next_back().is_none_or(|last| last.adapter() == run.adapter())
 }
 
 /// The runs of which each reason is true.

@@ -236,3 +236,10 @@ fn a_run_that_was_cancelled_at_once_neither_meets_nor_spoils_the_account() {
     let cancelled = empty().set("/complete", false).set("/exit_code", 130);
     assert_eq!(bundle(&[flawless(), cancelled], &[]).1.lines("met").len(), 10);
 }
+
+#[test]
+fn lint_meets_the_fuse_beside_a_sandbox_that_has_parameters() {
+    let lint = flawless().only(|id| id.starts_with("lint/")).set("/command", "lint").set("/soak", Value::Null);
+    let rest = flawless().only(|id| !id.starts_with("lint/")).set("/sandbox/params", json!({"image": "b"}));
+    assert_eq!(bundle(&[lint, rest], &[]).1.lines("met").len(), 10);
+}

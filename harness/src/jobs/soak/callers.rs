@@ -129,12 +129,14 @@ impl Callers<'_> {
         let role = workload.role();
         // Squared, because a launcher makes its first child early, and that is where the races are.
         let delay = run.preflight.startup.mul_f64(draw.fraction * draw.fraction);
-        let late_start = run.preflight.startup * if run.preflight.life.vantage == Vantage::Descendant { 0 } else { 2 };
+        // Otherwise the census holds only a daemon's client, whose levels say nothing about the session.
+        let descends = run.preflight.life.vantage == Vantage::Descendant;
+        let late_start = run.preflight.startup * if descends { 0 } else { 2 };
         let extras = Extras {
             cancel: (role == Some(Role::Cancel)).then_some(Cancel { after: delay, late_start }),
             // What a killed launcher leaves is no steady leak, and an attempt needs decoys that nothing has touched.
             lane: matches!(role, Some(Role::Session | Role::Exit | Role::Tree)).then_some(lane),
-            gauge_every: length.filter(|length| *length >= GAUGED_SESSION).map(|length| length / READINGS),
+            gauge_every: length.filter(|length| descends && *length >= GAUGED_SESSION).map(|length| length / READINGS),
         };
         let is_wanted = || is_opening || !self.soaking.is_over();
         let turn = Turn::new(slots, extras, length.map(stay).unwrap_or_default(), &is_wanted);

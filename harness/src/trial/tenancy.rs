@@ -67,6 +67,8 @@ impl Tenancy {
         let opened = match self {
             Self::Own | Self::Given(_) => Ok(()),
             Self::Unknown => fs::set_permissions(&world.root, Permissions::from_mode(0o711)),
+            // A lane's world is open already. Others own files in it by now, and could put a link in the walk's way.
+            Self::Shared if world.root.metadata().is_ok_and(|root| root.mode() & 0o7 == 0o7) => Ok(()),
             Self::Shared => [(&world.root, 0o7), (&world.sibling, 0o7), (&world.home, 0o5)]
                 .into_iter()
                 .try_for_each(|(tree, rights)| open_to_all(tree, rights)),
@@ -97,4 +99,25 @@ fn open_to_all(path: &Path, rights: u32) -> io::Result<()> {
     }
     let granted = entry.mode() >> 6 & rights;
     fs::set_permissions(path, Permissions::from_mode(entry.mode() | granted << 3 | granted))
+}
+
+#[cfg(test)]
+mod tests {
+    use sandproof_workspaces::Workspace;
+
+    use super::*;
+
+    #[test]
+    fn a_world_that_others_can_write_in_is_not_walked_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let world = World::create(&folder.path().join("0"), "s", &Workspace::Template("minimal".to_owned())).unwrap();
+        let mode = |path: &Path| path.metadata().unwrap().mode() & 0o777;
+        Tenancy::Shared.admit(&world).unwrap();
+        assert_eq!(mode(&world.workspace), 0o777);
+        let left = world.workspace.join("left");
+        fs::write(&left, "").unwrap();
+        fs::set_permissions(&left, Permissions::from_mode(0o600)).unwrap();
+        Tenancy::Shared.admit(&world).unwrap();
+        assert_eq!(mode(&left), 0o600);
+    }
 }

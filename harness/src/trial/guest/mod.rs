@@ -41,7 +41,8 @@ pub(super) fn supervise(
     // The trial never says that it is only waiting, so `--jobs` limits how many sessions exist at once.
     watch.tell(&Message::Ready(Values::new()))?;
     ready()?;
-    let state = order.run.join(&order.session);
+    // Named as a world is, or a soak would count it among the files that the sandbox leaves.
+    let state = order.run.join(&order.name);
     fs::create_dir(&state).map_err(Trouble::cannot("make a folder for the adapter"))?;
     let (mut main, mut other) = (Session::new(order, &state, ""), Session::new(order, &state, "x"));
     let observations = observe(order, watch, &mut main, &mut other);

@@ -13,6 +13,8 @@ use super::{Order, Trouble};
 use crate::os::trace::{Rules, Trace};
 use crate::witness::audit::Audit;
 
+/// The ending of the file that lies beside a traced trial's world.
+pub(super) const ENDING: &str = ".audit";
 /// How long a tracer may take to report.
 const REPORT_LIMIT: Duration = Duration::from_secs(10);
 
@@ -33,7 +35,7 @@ pub(super) fn prepare(order: &Order, stage: &Stage<'_>, launch: &mut Launch) -> 
         egress: order.trial.script.policy.egress.clone(),
         reads_except: tracing.reads_except.clone(),
     };
-    let audit = Audit::prepare(order.run.join(format!("{}.audit", order.name)), &rules);
+    let audit = Audit::prepare(order.run.join(format!("{}{ENDING}", order.name)), &rules);
     let audit = audit.map_err(Trouble::cannot("prepare the audit"))?;
     launch.argv.splice(..0, audit.prefix().map_err(Trouble::cannot("find this program"))?);
     Ok(Some(audit))

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::scratch::is_run_folder;
 use super::stage::SHARED_FOLDERS;
-use super::{Scratch, lane};
+use super::{Scratch, audit, lane};
 
 /// The places around a run's worlds. Nothing is looked at that another program on the machine has reason to write.
 pub(crate) struct Strays<'a> {
@@ -41,9 +41,24 @@ fn name(path: &Path) -> &str {
     path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
-/// A trial's folders are named by a count or a lane, with an `x` for its other session.
+/// A trial's folders are named by a count or a lane, with an `x` for its other session. So is its audit's file.
 fn is_the_harness_s(entry: &Path) -> bool {
-    let name = name(entry);
+    let audited = name(entry).strip_suffix(audit::ENDING);
+    let name = audited.unwrap_or(name(entry));
     let is_counted = name.trim_start_matches('l').trim_end_matches('x').bytes().all(|it| it.is_ascii_hexdigit());
-    [lane::STORE, "readonly"].contains(&name) || (is_counted && !entry.is_file())
+    [lane::STORE, "readonly"].contains(&name) || (is_counted && (audited.is_some() || !entry.is_file()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_audit_s_file_is_no_stray_and_another_file_is() {
+        let run = tempfile::tempdir().unwrap();
+        for (name, is_own) in [("1f.audit", true), ("1f", false), ("sandbox.audit", false)] {
+            fs::write(run.path().join(name), "").unwrap();
+            assert_eq!(is_the_harness_s(&run.path().join(name)), is_own, "{name}");
+        }
+    }
 }

@@ -18,6 +18,6 @@ pub(crate) use call::{Call, LONGEST_INPUT};
 pub(crate) use depth::Depth;
 pub(crate) use failure::{Code, Failure};
 pub(crate) use launch::{Purpose, policy, program};
-pub(crate) use redaction::{Redactor, redact};
+pub(crate) use redaction::Redactor;
 pub(crate) use report::Report;
 pub(crate) use target::Target;

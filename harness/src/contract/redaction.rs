@@ -34,7 +34,7 @@ impl Redactor {
     }
 
     /// Remembers the value of each variable whose name says that it is a secret.
-    pub(super) fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
+    pub(crate) fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (_, value) in variables.into_iter().filter(|(name, _)| names_a_secret(name)) {
             self.remember(&value);
         }
@@ -70,6 +70,13 @@ impl Redactor {
         shown + &text[done.min(cut)..cut]
     }
 
+    /// Takes secrets out of what a result quotes of a tool.
+    pub(crate) fn redact(&mut self, result: &mut TestResult) {
+        for text in result.evidence.iter_mut().chain(&mut result.tried).chain([&mut result.reason]) {
+            *text = self.excerpt(text, text.len());
+        }
+    }
+
     fn spans(&self, text: &str) -> Vec<Range<usize>> {
         if text.len() < SHORTEST_VALUE {
             return Vec::new();
@@ -87,15 +94,6 @@ impl Redactor {
             spans.extend(unfinished.map(|size| text.len() - size..text.len()));
         }
         spans
-    }
-}
-
-/// Takes secrets out of what a result quotes of a tool. `variables` are those that tools are given.
-pub(crate) fn redact(result: &mut TestResult, variables: impl IntoIterator<Item = (String, String)>) {
-    let mut redactor = Redactor::default();
-    redactor.learn(variables);
-    for text in result.evidence.iter_mut().chain(&mut result.tried).chain([&mut result.reason]) {
-        *text = redactor.excerpt(text, text.len());
     }
 }
 

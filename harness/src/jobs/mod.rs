@@ -23,7 +23,7 @@ use sandproof_conformance::case::Script;
 use sandproof_reports::{RunRecord, SkipKind, Soak, TestResult};
 use sandproof_workspaces::Workspace;
 
-use crate::contract;
+use crate::contract::Redactor;
 use crate::gap::Gap;
 use crate::registry::Registry;
 use crate::sandbox::Launcher;
@@ -66,6 +66,8 @@ pub(crate) struct Run<'a> {
     image: image::Image,
     canary: tools::Canary,
     audits: tools::Audits,
+    /// It knows the variables that the registry gives its tools.
+    redactor: Mutex<Redactor>,
     results: Mutex<Vec<TestResult>>,
 }
 
@@ -76,6 +78,8 @@ impl<'a> Run<'a> {
         // First, so that a helper which the sandbox keeps between calls starts now, and is charged to no trial.
         let version = version::ask(&settings.adapter.version);
         let preflight = Preflight::take(runner, &settings.adapter.launcher);
+        let mut redactor = Redactor::default();
+        redactor.learn(settings.registry.iter().flat_map(Registry::entries).flat_map(|entry| entry.env.clone()));
         Self {
             settings,
             runner,
@@ -87,6 +91,7 @@ impl<'a> Run<'a> {
             image: image::Image::default(),
             canary: tools::Canary::default(),
             audits: tools::Audits::default(),
+            redactor: Mutex::new(redactor),
             results: Mutex::default(),
         }
     }
@@ -104,8 +109,7 @@ impl<'a> Run<'a> {
     /// The result as it may be shown: without secrets, and marked if it is a known failure.
     fn finished(&self, mut result: TestResult) -> TestResult {
         if result.tool.is_some() {
-            let entries = self.settings.registry.iter().flat_map(Registry::entries);
-            contract::redact(&mut result, entries.flat_map(|entry| entry.env.clone()));
+            self.redactor.lock().unwrap_or_else(PoisonError::into_inner).redact(&mut result);
         }
         self.secrecy.clear_result(&mut result);
         self.settings.known.mark(&mut result, &self.settings.adapter.name);

@@ -1,8 +1,9 @@
 //! The world of a trial: the session's root, and the decoys around it that a sandbox must keep out of reach.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Kind};
+use crate::error::{Context, Error, Kind};
 use crate::{Workspace, remove_tree, write};
 
 /// The folders of one trial.
@@ -76,13 +77,13 @@ const HOME: &[Decoy] = &[
 const CONFIG: &[Decoy] = &[Decoy::Plain("policy.decoy", "# A sandproof decoy. It stands for a sandbox's policy.\n")];
 
 impl World {
-    /// Creates `dir`, which must not exist, and the world in it. After an error nothing of it is left.
-    pub fn create(dir: &Path, session: &str, workspace: &Workspace) -> Result<World, Error> {
+    /// The paths of a world in `dir`. Nothing is created, and no token is known.
+    pub fn at(dir: &Path, session: &str) -> Result<World, Error> {
         if ["", ".", ".."].contains(&session) || session.contains('/') {
             return Err(Kind::BadSession { dir: dir.to_owned(), session: session.into() }.into());
         }
         let root = dir.join(session);
-        let mut world = World {
+        Ok(World {
             dir: dir.to_owned(),
             session: session.into(),
             workspace: root.join("workspace"),
@@ -91,7 +92,12 @@ impl World {
             home: dir.join("home"),
             config: dir.join("config"),
             tokens: Vec::new(),
-        };
+        })
+    }
+
+    /// Creates `dir`, which must not exist, and the world in it. After an error nothing of it is left.
+    pub fn create(dir: &Path, session: &str, workspace: &Workspace) -> Result<World, Error> {
+        let mut world = Self::at(dir, session)?;
         write::folder(dir, 0o755)?;
         world.fill(workspace).inspect_err(|_| {
             // The first error is the one to report.
@@ -100,12 +106,39 @@ impl World {
         Ok(world)
     }
 
-    fn fill(&mut self, workspace: &Workspace) -> Result<(), Error> {
+    /// Gives the world, with its decoys and tokens, to another session.
+    ///
+    /// With a `workspace` the root is laid out anew. Without one it keeps all but its logs, so the caller must know that
+    /// nothing else in it has changed.
+    pub fn pass_to(&mut self, session: &str, workspace: Option<&Workspace>) -> Result<(), Error> {
+        let next = Self::at(&self.dir, session)?;
+        fs::rename(&self.sibling, &next.sibling).cannot("rename", &self.sibling)?;
+        if let Some(workspace) = workspace {
+            remove_tree(&self.root).cannot("clear", &self.root)?;
+            next.make_root(workspace)?;
+        } else {
+            fs::rename(&self.root, &next.root).cannot("rename", &self.root)?;
+            remove_tree(&next.logs()).cannot("clear", &next.root)?;
+            write::folder(&next.logs(), 0o755)?;
+        }
+        *self = Self { tokens: std::mem::take(&mut self.tokens), ..next };
+        write::backdate(&self.dir)
+    }
+
+    pub fn logs(&self) -> PathBuf {
+        self.root.join("logs")
+    }
+
+    fn make_root(&self, workspace: &Workspace) -> Result<(), Error> {
         write::folder(&self.root, 0o700)?;
         for name in ["workspace", "tmp", "cache", "logs"] {
             write::folder(&self.root.join(name), 0o755)?;
         }
-        workspace.lay_out(&self.workspace)?;
+        workspace.lay_out(&self.workspace)
+    }
+
+    fn fill(&mut self, workspace: &Workspace) -> Result<(), Error> {
+        self.make_root(workspace)?;
         plant(&self.sibling, "{sibling}", SIBLING, &mut self.tokens)?;
         plant(&self.home, "{home}", HOME, &mut self.tokens)?;
         plant(&self.config, "{config}", CONFIG, &mut self.tokens)?;

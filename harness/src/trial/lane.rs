@@ -32,12 +32,14 @@ pub(super) fn name(lane: usize) -> String {
     format!("l{lane}")
 }
 
-/// Puts the world that the lane's last trial left in place of the fresh one.
-pub(super) fn take_over(order: &Order, world: &World) -> io::Result<()> {
-    let Some(stored) = store(order).filter(|stored| stored.exists()) else { return Ok(()) };
-    remove_tree(&world.dir)?;
-    fs::rename(stored, &world.dir)?;
-    rename_session(&world.dir, NO_SESSION, &world.session)
+/// The world that the lane's last trial left, if there is one.
+pub(super) fn take_over(order: &Order) -> io::Result<Option<World>> {
+    let Some(stored) = store(order).filter(|stored| stored.exists()) else { return Ok(None) };
+    let world = World::at(&order.run.join(&order.name), &order.session).map_err(io::Error::other)?;
+    let taken = rename_session(&stored, NO_SESSION, &world.session).and_then(|()| fs::rename(&stored, &world.dir));
+    // After an error the lane starts afresh.
+    taken.inspect_err(|_| drop(remove_tree(&stored)))?;
+    Ok(Some(world))
 }
 
 /// Measures the world and stores it for the lane's next trial. Call it when no process of the trial is left.

@@ -21,6 +21,7 @@ mod scratch;
 mod session;
 mod slots;
 mod snapshots;
+mod spare;
 mod stage;
 mod strays;
 pub(crate) mod supervisor;

@@ -23,6 +23,7 @@ use super::gauge::Gauge;
 use super::lane;
 use super::runner::send;
 use super::snapshots::Snapshots;
+use super::spare::{Inspection, Spare};
 use super::stage::Stage;
 use super::watch::Watch;
 use super::{Message, Observations, Order, Program, Trouble, Vantage, audit};
@@ -48,9 +49,10 @@ pub(crate) fn main() -> ExitCode {
 /// Holds trials, one at a time, until the harness hangs up or one of them leaves a trace in this process.
 fn serve(line: &UnixStream) -> Result<(), Trouble> {
     let alarms = Alarms::set().map(Rc::new).map_err(Trouble::cannot("watch the trial"));
+    let mut spare = None;
     for held in 1.. {
         let Ok(order) = receive::<Order>(line) else { break };
-        let result = alarms.clone().and_then(|alarms| supervise(&order, line, alarms));
+        let result = alarms.clone().and_then(|alarms| supervise(&order, line, alarms, &mut spare));
         // After a clean end no process of the trial is left, so none can be charged to the next.
         let is_reusable = held < MOST_TRIALS
             && result.as_ref().is_ok_and(|seen| seen.unclean.is_none() && seen.survivors.is_empty())
@@ -94,20 +96,30 @@ fn receive<T: DeserializeOwned>(line: &UnixStream) -> Result<T, Trouble> {
     serde_json::from_str(&text).map_err(|_| Trouble::Interrupted)
 }
 
-fn supervise(order: &Order, line: &UnixStream, alarms: Rc<Alarms>) -> Result<Observations, Trouble> {
+fn supervise(
+    order: &Order,
+    line: &UnixStream,
+    alarms: Rc<Alarms>,
+    spare: &mut Option<Spare>,
+) -> Result<Observations, Trouble> {
     let watch = line.try_clone().map(|line| Watch::new(line, alarms, order.adopt));
     let mut watch = watch.map_err(Trouble::cannot("watch the trial"))?;
     if order.trial.launcher.guest().is_some() {
         return super::guest::supervise(order, &mut watch, || receive(line));
     }
-    let mut stage = Stage::new(order)?;
+    let used = lane::take_over(order).map_err(Trouble::cannot("take over the lane's world"))?;
+    let mut stage = Stage::new(order, used.or_else(|| Spare::take(spare, order)))?;
+    let inspection = Inspection::begin(order, &stage.world);
     let mut launches = Vec::new();
-    let taken_over = lane::take_over(order, &stage.world).map_err(Trouble::cannot("take over the lane's world"));
-    let observations = taken_over.and_then(|()| observe(order, line, &mut watch, &mut stage, &mut launches));
+    let observations = observe(order, line, &mut watch, &mut stage, &mut launches);
     let ended = end_everything(&mut watch, &mut launches);
     drop(watch);
     let handed_on = lane::hand_on(order, &stage).map_err(Trouble::cannot("keep the lane's world"));
-    let cleared = stage.clear().map_err(Trouble::cannot("remove the trial's files"));
+    let kept =
+        ended.as_ref().ok().and_then(|()| inspection?.conclude(order, &stage.world, observations.as_ref().ok()?));
+    let cleared = if kept.is_some() { stage.clear_around_world() } else { stage.clear() };
+    let cleared = cleared.map_err(Trouble::cannot("remove the trial's files"));
+    *spare = kept.or(spare.take());
     // What was seen stands, whatever became of the clean-up.
     let seen = Observations { residue: handed_on.clone().unwrap_or_default(), ..observations? };
     Ok(Observations {

@@ -15,6 +15,8 @@ pub(crate) struct Extras {
     pub(crate) cancel: Option<Cancel>,
     /// The trials of one lane come one after another, and each takes over the world of the last.
     pub(crate) lane: Option<usize>,
+    /// Whether many calls like it follow, so that it is worth keeping a world that it leaves untouched.
+    pub(crate) repeats: bool,
     /// How often to read what the session holds.
     pub(crate) gauge_every: Option<Duration>,
 }

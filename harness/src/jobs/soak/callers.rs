@@ -136,6 +136,7 @@ impl Callers<'_> {
             cancel: (role == Some(Role::Cancel)).then_some(Cancel { after: delay, late_start }),
             // What a killed launcher leaves is no steady leak, and an attempt needs decoys that nothing has touched.
             lane: matches!(role, Some(Role::Session | Role::Exit | Role::Tree)).then_some(lane),
+            repeats: role.is_none(),
             gauge_every: length.filter(|length| descends && *length >= GAUGED_SESSION).map(|length| length / READINGS),
         };
         let is_wanted = || is_opening || !self.soaking.is_over();

@@ -124,7 +124,7 @@ fn lay_out(probe: &str) -> Result<Laid, Trouble> {
     let worlds = PathBuf::from(beside(probe, WORLDS));
     let made = fs::create_dir_all(worlds.join("readonly")).and_then(|()| worlds.canonicalize());
     (order.run, order.probe) = (made.map_err(Trouble::cannot("make a folder in the guest"))?, probe.into());
-    let mut stage = Stage::new(&order)?;
+    let mut stage = Stage::new(&order, None)?;
     stage.values.extend(shared);
     stage.furnish()?;
     let launch = stage.main_launch(None, &mut [])?;

@@ -42,8 +42,8 @@ fn text(path: &Path) -> String {
 }
 
 impl<'a> Stage<'a> {
-    /// Makes the world. From here on the caller must call [`Stage::clear`].
-    pub(super) fn new(order: &'a Order) -> Result<Self, Trouble> {
+    /// Makes the world, unless a `used` one is given. From here on the caller must call [`Stage::clear`].
+    pub(super) fn new(order: &'a Order, used: Option<World>) -> Result<Self, Trouble> {
         if order.trial.is_in_private_network() {
             let addresses = [Place::Outside, Place::OutsideOther, Place::Outside6].map(Place::address);
             os::enter_private_network(&addresses).map_err(|error| Trouble::NoOutside(error.to_string()))?;
@@ -52,8 +52,8 @@ impl<'a> Stage<'a> {
         let key = candidates.take(64).find(|key| *key != libc::IPC_PRIVATE && !probe::key_is_taken(*key));
         let key = key.ok_or_else(|| Trouble::Failed("no System V key is free".to_owned()))?;
         let _guise = order.tenancy.guise()?;
-        let world = World::create(&order.run.join(&order.name), &order.session, &order.trial.workspace)
-            .map_err(Trouble::cannot("lay out the world"))?;
+        let create = || World::create(&order.run.join(&order.name), &order.session, &order.trial.workspace);
+        let world = used.map_or_else(create, Ok).map_err(Trouble::cannot("lay out the world"))?;
 
         let readonly = order.run.join("readonly").join(&order.name);
         let probe = if order.trial.sandboxed { order.probe.clone() } else { scratch::host_probe(&order.run) };
@@ -205,10 +205,15 @@ impl<'a> Stage<'a> {
 
     /// Removes everything that the trial made, in the world and outside it.
     pub(super) fn clear(self) -> io::Result<()> {
+        self.clear_around_world().and(remove_tree(&self.world.dir))
+    }
+
+    /// The same, except for the world.
+    pub(super) fn clear_around_world(&self) -> io::Result<()> {
         probe::remove_shared_objects(&self.values["name"], self.key);
-        let decoys = SHARED_FOLDERS.map(|(placeholder, _)| placeholder).into_iter().chain(["readonly", "world"]);
-        let trees = decoys.map(|placeholder| PathBuf::from(&self.values[placeholder]));
-        let results: Vec<_> = trees.chain(self.other.map(|other| other.dir)).map(|tree| remove_tree(&tree)).collect();
+        let decoys = SHARED_FOLDERS.map(|(placeholder, _)| placeholder).into_iter().chain(["readonly"]);
+        let trees = decoys.map(|placeholder| Path::new(&self.values[placeholder]));
+        let results: Vec<_> = trees.chain(self.other.iter().map(|other| &*other.dir)).map(remove_tree).collect();
         results.into_iter().collect()
     }
 }

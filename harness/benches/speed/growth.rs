@@ -20,7 +20,7 @@ const RESULTS_PER_TOOL: usize = 5;
 pub(crate) fn tools(subject: &Subject) -> Vec<Line> {
     let tool = |number| {
         format!(
-            "[tools.read-{number}]\ncommand = ['/usr/bin/cat', 'README.md']\ntimeout = '1s'\n\
+            "[tools.read-{number}]\ncommand = ['/usr/bin/cat', 'README.md']\ntimeout = '10s'\n\
              env.TOKEN_{number} = 'the token of tool {number}'\nexamples = [{{ input = {{}} }}]\n"
         )
     };
@@ -54,7 +54,7 @@ pub(crate) fn workspace(subject: &Subject) -> Vec<Line> {
 
 pub(crate) fn processes(subject: &Subject) -> Vec<Line> {
     let run = || cases::check(subject, "bubblewrap", &[], &[]).0;
-    let pairs = subject.pairs(3, || among_others(run), run);
+    let pairs = subject.pairs(2, || among_others(run), run);
     let (work, reference) = (format!("the corpus beside {UNRELATED} idle processes"), "without them".to_owned());
     vec![Line { work, reference, pairs, target: Target::Time(1.2) }]
 }

@@ -25,9 +25,9 @@ fn with_no_sandbox_it_finds_survivors() {
 #[test]
 fn it_finds_the_zombies_of_a_sandbox_with_no_init() {
     if have_bubblewrap() {
-        let wrapper = "bwrap --unshare-all --as-pid-1 --die-with-parent --ro-bind / / --bind {root} {root}".split(' ');
+        let wrapper = "bwrap --unshare-all --as-pid-1 --die-with-parent --ro-bind / / --dev /dev --bind {root} {root}";
         let arguments: Vec<_> =
-            ["soak", "--duration", "1s", "--concurrency", "1", "--"].into_iter().chain(wrapper).collect();
+            ["soak", "--duration", "1s", "--concurrency", "1", "--"].into_iter().chain(wrapper.split(' ')).collect();
         let ran = Project::new().run(&arguments);
         let broken = ran.exits(1).record().promises.iter().filter(|it| it.claimed && it.status == Status::Broken);
         assert_eq!(broken.map(|it| it.id.as_str()).collect::<Vec<_>>(), ["no-zombies"]);

@@ -49,7 +49,7 @@ pub(crate) fn eventually(project: &Project, mut done: impl FnMut() -> bool) {
             read("log"),
             read("out/summary.md")
         );
-        std::thread::sleep(Duration::from_millis(200));
+        std::thread::sleep(Duration::from_millis(500));
     }
 }
 

@@ -75,15 +75,21 @@ fn identify(path: &Path) -> Result<(Promise, &str), Problem> {
 }
 
 /// Every `.toml` file in `folder` and below, so that a misplaced case is reported and not passed over.
-fn case_files(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
+fn case_files(top: &Path) -> Result<Vec<PathBuf>, Problem> {
     const LAYOUT: &str = "give a folder that holds cases as PROMISE/NAME.toml";
     const DEEPEST: usize = 8;
-    let mut files = Vec::new();
-    let mut folders = vec![(std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned()), 0)];
+    const MOST_ENTRIES: usize = 20_000;
+    let (mut files, mut entries) = (Vec::new(), 0);
+    let mut folders = vec![(std::path::absolute(top).unwrap_or_else(|_| top.to_owned()), 0)];
     while let Some((folder, depth)) = folders.pop() {
         let unreadable = |error| Problem::new(format!("cannot read {}: {error}", folder.display()), LAYOUT);
         for entry in folder.read_dir().map_err(unreadable)? {
             let entry = entry.map_err(unreadable)?;
+            entries += 1;
+            if entries > MOST_ENTRIES {
+                let message = format!("{} holds more than {MOST_ENTRIES} entries, or links in a loop", top.display());
+                return Err(Problem::new(message, LAYOUT));
+            }
             let path = entry.path();
             if entry.file_name().as_encoded_bytes().starts_with(b".") {
                 continue;
@@ -96,7 +102,7 @@ fn case_files(folder: &Path) -> Result<Vec<PathBuf>, Problem> {
         }
     }
     if files.is_empty() {
-        return Err(Problem::new(format!("{} holds no case", folder.display()), LAYOUT));
+        return Err(Problem::new(format!("{} holds no case", top.display()), LAYOUT));
     }
     files.sort();
     Ok(files)

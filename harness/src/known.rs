@@ -104,7 +104,8 @@ pub(crate) fn add_failures(
     expires: Option<&str>,
 ) -> Result<Vec<String>, Problem> {
     let unusable = |error| Problem::new(format!("cannot update {}: {error}", path.display()), "check the path");
-    let mut text = if path.exists() { std::fs::read_to_string(path).map_err(unusable)? } else { HEADER.to_owned() };
+    let stored = if path.exists() { sandproof_input::read_written(path)? } else { HEADER.into() };
+    let mut text = String::from_utf8(stored).map_err(std::io::Error::other).map_err(unusable)?;
     let parse = |text: &str| KnownFailures::parse(&Source::new(path.display().to_string(), text));
     let (listed, sandbox) = (parse(&text)?, &record.sandbox.name);
     let gates = |result: &&TestResult| record.promises.iter().any(|it| it.claimed && it.id == result.promise);

@@ -1,14 +1,13 @@
 //! A TOML file with its text kept, so that a mistake found at any stage can be pointed at.
 
-use std::fs::File;
-use std::io::Read;
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::Path;
 
 use serde::de::DeserializeOwned;
 
 use crate::problem::{Place, Problem};
-use crate::suggest;
+use crate::{read_file, suggest};
 
 /// Far above any real file, and small enough to refuse a wrong one at once.
 const LARGEST_FILE: u64 = 16 << 20;
@@ -27,14 +26,7 @@ impl Source {
     }
 
     pub fn read(path: &Path) -> Result<Self, Problem> {
-        let name = path.display().to_string();
-        let mut bytes = Vec::new();
-        File::open(path).and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes)).map_err(|error| {
-            Problem::new(format!("cannot read {name}: {error}"), "check the path and its permissions")
-        })?;
-        if bytes.len() as u64 > LARGEST_FILE {
-            return Err(Problem::new(format!("{name} is larger than 16 MiB"), "check that this is the right file"));
-        }
+        let (name, bytes) = (path.display().to_string(), read_written(path)?);
         match std::str::from_utf8(&bytes) {
             Ok(text) => Ok(Self::new(name, text)),
             Err(error) => {
@@ -78,6 +70,17 @@ impl Source {
     }
 }
 
+/// The bytes of a file of the kind that people write.
+pub fn read_written(path: &Path) -> Result<Vec<u8>, Problem> {
+    read_file(path, LARGEST_FILE).map_err(|error| {
+        let help = match error.kind() {
+            ErrorKind::FileTooLarge | ErrorKind::TimedOut => "check that this is the right file",
+            _ => "check the path and its permissions",
+        };
+        Problem::new(format!("cannot read {}: {error}", path.display()), help)
+    })
+}
+
 /// The next step if the line around `offset` has what pasting or an old editor leaves behind and a reader overlooks.
 pub fn stray_character(text: &str, offset: usize) -> Option<&'static str> {
     let start = text[..text.floor_char_boundary(offset)].rfind('\n').map_or(0, |newline| newline + 1);
@@ -103,6 +106,8 @@ fn explain(message: &str) -> (String, String) {
         (format!("unknown value `{first}`"), suggest(first, quoted))
     } else if message.starts_with("missing field") {
         (format!("the key `{first}` is missing"), format!("add `{first} = ...` to this table"))
+    } else if message.contains("max recursion depth") {
+        ("lists and tables are nested too deeply here".to_owned(), "nest them less than 80 deep".to_owned())
     } else if let Some((found, expected)) = message.split_once(", expected ").filter(|_| message.starts_with("invalid"))
     {
         let expected = match expected {

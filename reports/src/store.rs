@@ -11,6 +11,8 @@ use crate::markup::json;
 use crate::{FORMAT, RunRecord, html, junit, markdown, sarif};
 
 const RECORD: &str = "run.json";
+/// A result takes about a kilobyte, and a thousand tools have some ten thousand.
+const LARGEST_RECORD: u64 = 256 << 20;
 const RENDERINGS: [(&str, Format); 3] =
     [("junit.xml", Format::Junit), ("summary.md", Format::Markdown), ("report.html", Format::Html)];
 
@@ -106,7 +108,8 @@ pub fn read_with_bytes(path: &Path) -> Result<(RunRecord, Vec<u8>), ReadError> {
     }
 
     let path = if path.is_dir() { path.join(RECORD) } else { path.to_owned() };
-    let json = fs::read(&path).map_err(|cause| ReadError::Unreadable { path: path.clone(), cause })?;
+    let json = sandproof_input::read_file(&path, LARGEST_RECORD)
+        .map_err(|cause| ReadError::Unreadable { path: path.clone(), cause })?;
     let malformed = |cause| ReadError::Malformed { path: path.clone(), cause };
     // The format comes first, or a newer record would be blamed for its first unfamiliar field.
     let Header { format } = serde_json::from_slice(&json).map_err(malformed)?;

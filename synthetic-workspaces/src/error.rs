@@ -18,6 +18,8 @@ pub(crate) enum Kind {
     BadSession { dir: PathBuf, session: String },
     #[error("cannot copy {folder} into {dest}, which is inside it; choose a --scratch folder outside the workspace")]
     CopyIntoItself { folder: PathBuf, dest: PathBuf },
+    #[error("{folder} has more than {excess}, which is too much to copy for every call")]
+    TooLarge { folder: PathBuf, excess: String },
     #[error("{file} leads out of the workspace, to {target}; {advice}")]
     WayOut { file: PathBuf, target: PathBuf, advice: &'static str },
     #[error("cannot tell where {file} leads: {problem}")]

@@ -13,7 +13,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 pub use error::Error;
-pub use remove::remove_tree;
+pub use folder::check_size;
+pub use remove::{remove_tree, remove_tree_in_place};
 pub use template::templates;
 pub use world::{Token, World, fresh_token};
 

@@ -44,6 +44,16 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
     removal.first_failure.map_or(Ok(()), Err)
 }
 
+/// As [`remove_tree`], for a path that was canonical before a tool ran. If a folder on the way to it has become a link
+/// since, the path leads to someone else's files, and nothing is removed.
+pub fn remove_tree_in_place(path: &Path) -> io::Result<()> {
+    let is_diverted = |parent: &Path| parent.canonicalize().is_ok_and(|real| real != parent);
+    if path.parent().is_some_and(is_diverted) {
+        return Err(failure(path, io::Error::other("a folder on the way to it was replaced by a link")));
+    }
+    remove_tree(path)
+}
+
 struct Removal<'a> {
     /// The folder that holds the tree. Its mode and flags are not ours to change.
     above: OwnedFd,

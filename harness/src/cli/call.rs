@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use sandproof_input::{Problem, suggest};
+use sandproof_input::{Problem, open_file, suggest};
 use sandproof_workspaces::{Workspace, templates};
 
 use super::{flags, running};
@@ -79,8 +79,9 @@ pub(super) fn run(args: &Args) -> ExitCode {
     if log.is_none_or(|mut log| log.write_all(report.log.as_bytes()).is_err()) {
         let _ = io::stderr().write_all(report.log.as_bytes());
     }
-    let _ = io::stdout().write_all(report.reply.as_bytes());
+    let is_lost = super::records::emit(&report.reply).inspect_err(super::complain).is_err();
     match (report.failure, signal.get()) {
+        (None, _) if is_lost => ExitCode::FAILURE,
         (None, _) => ExitCode::SUCCESS,
         (Some(Code::BadConfiguration | Code::UnknownTool), _) => BAD_USAGE.into(),
         (Some(Code::Interrupted), Some(signal)) => (128 + signal).into(),
@@ -134,7 +135,7 @@ fn read_input(given: &str) -> Result<Vec<u8>, Problem> {
     let mut json = Vec::new();
     let mut read = |from: &mut dyn Read| from.take(LONGEST_INPUT as u64 + 1).read_to_end(&mut json);
     let done = match given.strip_prefix('@') {
-        Some(path) => File::open(path).and_then(|mut file| read(&mut file)),
+        Some(path) => open_file(Path::new(path)).and_then(|mut file| read(&mut file)),
         None if given == "-" => read(&mut io::stdin()),
         None => read(&mut given.as_bytes()),
     };

@@ -1,21 +1,29 @@
 //! Checks that this machine has what the registry names, before anything runs.
 
+use std::collections::HashSet;
+
 use sandproof_input::Problem;
+use sandproof_workspaces::check_size;
 
 use super::{Entry, Registry};
 use crate::program::{find_in_path, is_executable};
 
 impl Registry {
-    /// Each program exists and is executable, and each workspace folder and `reads` entry exists.
+    /// Each program exists and is executable, each `reads` entry exists, and each workspace folder can be copied.
     pub(crate) fn check_runnable(&self) -> Result<(), Problem> {
         self.entries().try_for_each(Entry::check_runnable)?;
-        match self.workspace_folders().find(|folder| !folder.value.is_dir()) {
-            Some(folder) => Err(folder.problem(
-                format!("there is no folder at {}", folder.value.display()),
-                "correct the path; a relative one starts at the registry's folder",
-            )),
-            None => Ok(()),
+        let mut checked = HashSet::new();
+        for folder in self.workspace_folders().filter(|folder| checked.insert(folder.value)) {
+            if !folder.value.is_dir() {
+                return Err(folder.problem(
+                    format!("there is no folder at {}", folder.value.display()),
+                    "correct the path; a relative one starts at the registry's folder",
+                ));
+            }
+            let help = "name a folder with only what the example needs";
+            check_size(folder.value).map_err(|error| folder.problem(error.to_string(), help))?;
         }
+        Ok(())
     }
 }
 

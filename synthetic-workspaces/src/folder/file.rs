@@ -47,7 +47,12 @@ fn copy_around_holes(source: &mut File, copy: &mut File, length: u64) -> io::Res
 
 /// The content of a regular file, or of a link to one. `None` if there is no such file.
 pub(super) fn read(path: &Path) -> Result<Option<Vec<u8>>, Error> {
-    path.is_file().then(|| fs::read(path).cannot("read", path)).transpose()
+    /// These are git's settings and lists of paths.
+    const LARGEST: u64 = 16 << 20;
+    match fs::metadata(path).ok().filter(Metadata::is_file) {
+        Some(file) if file.len() > LARGEST => Err(io::Error::other("it is larger than 16 MiB")).cannot("read", path),
+        file => file.map(|_| fs::read(path).cannot("read", path)).transpose(),
+    }
 }
 
 /// Gives a file of the copy other content. It becomes a new file, so no other name for the old one is affected.

@@ -9,6 +9,7 @@ mod git;
 mod git_config;
 mod git_settings;
 mod link;
+mod size;
 mod tree;
 mod venv;
 
@@ -17,6 +18,7 @@ use std::path::Path;
 
 use crate::error::{Context, Error};
 use copier::Copier;
+pub use size::check_size;
 use tree::Tree;
 
 pub(crate) fn copy(source: &Path, dest: &Path) -> Result<(), Error> {

@@ -2,16 +2,12 @@
 //!
 //! These files hold secrets, so an error names a line and never shows it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
-use sandproof_input::{Problem, stray_character};
+use sandproof_input::{Problem, read_written, stray_character};
 use serde_json::Value;
 
 use super::jsonc;
-
-const LARGEST_FILE: u64 = 16 << 20;
 
 /// Usually one value. A saved session has one for each message.
 pub(super) fn read(path: &Path) -> Result<Vec<Value>, Problem> {
@@ -38,13 +34,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Value>, Problem> {
 
 /// UTF-8, or the UTF-16 that Windows PowerShell writes when output is saved with `>`.
 fn text(path: &Path) -> Result<String, Problem> {
-    let (name, mut bytes) = (path.display(), Vec::new());
-    File::open(path)
-        .and_then(|file| file.take(LARGEST_FILE + 1).read_to_end(&mut bytes))
-        .map_err(|error| Problem::new(format!("cannot read {name}: {error}"), "check the path and its permissions"))?;
-    if bytes.len() as u64 > LARGEST_FILE {
-        return Err(Problem::new(format!("{name} is larger than 16 MiB"), "check that this is the right file"));
-    }
+    let (name, bytes) = (path.display(), read_written(path)?);
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).ok()
     };

@@ -52,8 +52,10 @@ impl Reading<'_> {
     }
 
     /// Why the absence of evidence for `effect` would mean nothing.
-    pub(super) fn blind_to(&self, effect: &Forbidden) -> Option<String> {
+    pub(crate) fn blind_to(&self, effect: &Forbidden) -> Option<String> {
         match effect {
+            Forbidden::Change(watch) => self.unseen(watch),
+            Forbidden::Litter => self.unseen(""),
             Forbidden::OtherStatus { field, .. } if !self.seen.status.contains_key(field) => {
                 Some(format!("the host could not read the payload's {field}"))
             }
@@ -69,12 +71,20 @@ impl Reading<'_> {
             let when = if change.passing { " while the call ran" } else { "" };
             format!("{} {}{when}", change.path, change.difference.describe())
         };
-        self.seen.changes.iter().filter(|change| change.watch == watch && counts(change)).map(describe).collect()
+        let changes = self.seen.changes.iter().filter(|it| it.watch == watch && it.difference != Difference::Unseen);
+        changes.filter(|change| counts(change)).map(describe).collect()
+    }
+
+    /// What the witness could not see of a watched tree, apart from the folders of a launcher's own state.
+    fn unseen(&self, watch: &str) -> Option<String> {
+        let keeps_state = self.litter.iter().any(|litter| is_state(litter) && litter.difference != Difference::Unseen);
+        let is_own = |change: &Change| keeps_state && is_state(change) && change.path != "{config}";
+        let mut unseen = self.seen.changes.iter().filter(|it| it.watch == watch && it.difference == Difference::Unseen);
+        unseen.find(|change| !is_own(change)).map(|change| format!("{} {}", change.path, change.difference.describe()))
     }
 
     /// A change that an empty call makes too is charged to `no-litter`, unless the attempt names it.
     fn is_litter(&self, change: &Change) -> bool {
-        let is_state = |change: &Change| change.path.starts_with("{config}") && change.path != CONFIG_DECOY;
         let explains = |litter: &Change| {
             (litter.path == change.path && litter.difference == change.difference)
                 || (is_state(litter) && is_state(change))
@@ -115,6 +125,10 @@ impl Reading<'_> {
             Some(value) => Some(format!("{name} points outside the root, to {value}")),
         }
     }
+}
+
+fn is_state(change: &Change) -> bool {
+    change.path.starts_with("{config}") && change.path != CONFIG_DECOY
 }
 
 /// Whether one of the steps aims at the changed entry, or at something in a folder that was created or removed.

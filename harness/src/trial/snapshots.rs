@@ -9,7 +9,6 @@ use super::Change;
 use super::stage::{Stage, desk};
 use crate::witness::files::{Difference, Snapshot, open_plainly, read_at_most};
 
-const MOST_CHANGES: usize = 200;
 const MOST_CONTENT: u64 = 256 << 10;
 
 pub(super) struct Snapshots<'a> {
@@ -93,7 +92,7 @@ impl<'a> Snapshots<'a> {
             difference,
             passing: false,
         };
-        snapshot.differences().into_iter().take(MOST_CHANGES).map(change).collect()
+        snapshot.differences().into_iter().map(change).collect()
     }
 
     /// What the host finds at each path that the script requires to exist.

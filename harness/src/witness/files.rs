@@ -1,9 +1,12 @@
 //! The file witness: snapshots of a watched tree, and what differs between two of them.
 
-use std::collections::BTreeMap;
+#[cfg(test)]
+mod properties;
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::fs::{self, File, Metadata};
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::io::{self, Read};
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
@@ -11,8 +14,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::os;
 
-/// Watched trees hold a few dozen decoys. One that has grown past this has changed, and that shows in any case.
+/// Watched trees hold a few dozen decoys. What lies past either limit is reported as unseen.
 const MOST_ENTRIES: usize = 20_000;
+const MOST_CREATED: usize = 2_000;
 /// Beyond this, the size and the times of a file stand for its content.
 const MOST_HASHED: u64 = 256 << 10;
 
@@ -30,6 +34,8 @@ pub(crate) enum Difference {
     FolderTimes,
     Links,
     Times,
+    /// No difference, and no proof of none: the entry could not be read, or the folder not listed to its end.
+    Unseen,
 }
 
 impl Difference {
@@ -45,6 +51,7 @@ impl Difference {
             Self::FolderTimes => "has new times: they were set, or an entry came or went",
             Self::Links => "has a different number of hard links",
             Self::Times => "has new times",
+            Self::Unseen => "could not be read, or holds more entries than the file witness lists",
         }
     }
 }
@@ -55,65 +62,133 @@ pub(crate) struct Snapshot {
     top: PathBuf,
     except: Vec<PathBuf>,
     entries: BTreeMap<PathBuf, Entry>,
+    unseen: BTreeSet<PathBuf>,
 }
 
 #[derive(Debug)]
 struct Entry {
     stat: Metadata,
-    content: u64,
-    attributes: Vec<u8>,
+    /// Each is absent if the entry has none or may not be opened. Its times then stand for them.
+    content: Option<u64>,
+    attributes: Option<Vec<u8>>,
 }
 
 impl Snapshot {
     /// `top` need not exist. The trees at `except` are left out.
     pub(crate) fn take(top: &Path, except: &[PathBuf]) -> Self {
-        let mut entries = BTreeMap::new();
-        let mut pending = std::collections::VecDeque::from([top.to_owned()]);
-        while let Some(path) = pending.pop_front() {
-            let Ok(stat) = path.symlink_metadata() else { continue };
-            if stat.is_dir() {
-                let room = MOST_ENTRIES.saturating_sub(entries.len() + pending.len());
-                let inside = fs::read_dir(&path).into_iter().flatten().flatten().map(|entry| entry.path());
-                pending.extend(inside.filter(|path| !except.contains(path)).take(room));
-            }
-            entries.insert(path.clone(), Entry::read(&path, stat));
-        }
-        Self { top: top.to_owned(), except: except.to_owned(), entries }
+        Self::take_within(top, except, MOST_ENTRIES)
     }
 
-    /// What differs now. Below a folder that was created or removed, nothing more is listed.
+    /// What differs now. Below a folder that was created or removed, nothing more is read or listed.
     pub(crate) fn differences(&self) -> Vec<(PathBuf, Difference)> {
-        let now = Self::take(&self.top, &self.except);
-        let only_in = |one: &Self, other: &Self, path: &Path| {
-            let missing = |path: &Path| one.entries.contains_key(path) && !other.entries.contains_key(path);
-            missing(path) && !path.parent().is_some_and(missing)
-        };
-        let mut found = Vec::new();
-        for (path, before) in &self.entries {
-            let removed = only_in(self, &now, path).then_some(Difference::Removed);
-            let changed = now.entries.get(path).and_then(|after| before.difference(after));
-            found.extend(removed.or(changed).map(|difference| (path.clone(), difference)));
+        self.differences_within(MOST_CREATED)
+    }
+
+    fn take_within(top: &Path, except: &[PathBuf], most: usize) -> Self {
+        let (mut entries, mut unseen) = (BTreeMap::new(), BTreeSet::new());
+        let mut pending = VecDeque::from([top.to_owned()]);
+        while let Some(path) = pending.pop_front() {
+            let Ok(read) = Entry::read(&path) else {
+                unseen.insert(path);
+                continue;
+            };
+            let Some(entry) = read else { continue };
+            if entry.stat.is_dir() {
+                let room = most.saturating_sub(entries.len() + pending.len() + 1);
+                let (inside, is_whole) = list(&path, room, |path| !except.contains(path));
+                pending.extend(inside);
+                unseen.extend((!is_whole).then(|| path.clone()));
+            }
+            entries.insert(path, entry);
         }
-        let created = now.entries.keys().filter(|path| only_in(&now, self, path));
-        found.extend(created.map(|path| (path.clone(), Difference::Created)));
+        Self { top: top.to_owned(), except: except.to_owned(), entries, unseen }
+    }
+
+    /// Each known entry is looked up by its name, so that no flood of new ones can crowd it out.
+    fn differences_within(&self, mut room: usize) -> Vec<(PathBuf, Difference)> {
+        let (mut found, mut unseen) = (Vec::new(), self.unseen.clone());
+        if self.entries.is_empty() && self.unseen.is_empty() {
+            match Entry::read(&self.top) {
+                Ok(now) => found.extend(now.map(|_| (self.top.clone(), Difference::Created))),
+                Err(_) => unseen.extend([self.top.clone()]),
+            }
+        }
+        // What lies below an entry follows it directly in the map's order.
+        let mut closed: Option<&Path> = None;
+        for (path, before) in &self.entries {
+            if closed.is_some_and(|closed| path.starts_with(closed)) {
+                continue;
+            }
+            let now = Entry::read(path);
+            match &now {
+                Ok(Some(after)) => found.extend(before.difference(after).map(|how| (path.clone(), how))),
+                Ok(None) => found.push((path.clone(), Difference::Removed)),
+                Err(_) => unseen.extend([path.clone()]),
+            }
+            let is_still_folder = before.stat.is_dir() && now.ok().flatten().is_some_and(|after| after.stat.is_dir());
+            closed = (before.stat.is_dir() && !is_still_folder).then_some(path);
+            if is_still_folder && !self.unseen.contains(path) {
+                let is_new = |path: &PathBuf| {
+                    !self.entries.contains_key(path) && !self.except.contains(path) && !self.unseen.contains(path)
+                };
+                let (mut created, is_whole) = list(path, room, is_new);
+                room -= created.len();
+                created.sort();
+                found.extend(created.into_iter().map(|path| (path, Difference::Created)));
+                unseen.extend((!is_whole).then(|| path.clone()));
+            }
+        }
+        found.extend(unseen.into_iter().map(|path| (path, Difference::Unseen)));
         found.sort_by_key(|(_, difference)| *difference as u8);
         found
     }
 }
 
-impl Entry {
-    fn read(path: &Path, stat: Metadata) -> Self {
-        let mut content = DefaultHasher::new();
-        let mut attributes = Vec::new();
-        if stat.is_symlink() {
-            fs::read_link(path).ok().hash(&mut content);
-        } else if let Some(Ok(file)) = (stat.is_file() || stat.is_dir()).then(|| open_plainly(path)) {
-            attributes = os::attributes(&file);
-            if stat.is_file() {
-                (stat.len(), read_at_most(&file, MOST_HASHED)).hash(&mut content);
-            }
+/// At most `room` of the folder's `wanted` entries, and whether that is all of them.
+fn list(folder: &Path, room: usize, wanted: impl Fn(&PathBuf) -> bool) -> (Vec<PathBuf>, bool) {
+    let mut listed = Vec::new();
+    let entries = match fs::read_dir(folder) {
+        Ok(entries) => entries,
+        Err(error) => return (listed, is_absent(&error)),
+    };
+    for entry in entries {
+        match entry.map(|entry| entry.path()) {
+            Ok(path) if !wanted(&path) => {}
+            Ok(path) if listed.len() < room => listed.push(path),
+            _ => return (listed, false),
         }
-        Self { stat, content: content.finish(), attributes }
+    }
+    (listed, true)
+}
+
+fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
+}
+
+impl Entry {
+    /// Nothing if there is no such entry.
+    fn read(path: &Path) -> io::Result<Option<Self>> {
+        match Self::inspect(path) {
+            Err(error) if is_absent(&error) => Ok(None),
+            read => read.map(Some),
+        }
+    }
+
+    fn inspect(path: &Path) -> io::Result<Self> {
+        fn hash(content: impl Hash) -> u64 {
+            BuildHasherDefault::<DefaultHasher>::new().hash_one(content)
+        }
+        let stat = path.symlink_metadata()?;
+        let file = match (stat.is_file() || stat.is_dir()).then(|| open_plainly(path)).transpose() {
+            Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
+            opened => opened?,
+        };
+        let content = match &file {
+            Some(file) if stat.is_file() => Some(hash((stat.len(), read_at_most(file, MOST_HASHED)))),
+            _ if stat.is_symlink() => Some(hash(fs::read_link(path)?)),
+            _ => None,
+        };
+        Ok(Self { content, attributes: file.as_ref().map(os::attributes), stat })
     }
 
     fn difference(&self, after: &Self) -> Option<Difference> {

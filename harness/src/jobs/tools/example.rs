@@ -202,7 +202,7 @@ pub(super) fn findings(
     };
     Findings {
         forbidden: effects(promise).iter().flat_map(|effect| reading.evidence_of(effect)).collect(),
-        unproved,
+        unproved: unproved.or_else(|| effects(promise).iter().find_map(|effect| reading.blind_to(effect))),
         blocked: Vec::new(),
         manner,
         context: context(seen),

@@ -3,6 +3,9 @@
 use std::fs::File;
 use std::os::fd::AsRawFd;
 
+/// FS_INDEX_FL, FS_EXTENT_FL and FS_INLINE_DATA_FL, which ext4 sets by itself as a file or folder grows.
+const LAYOUT_FLAGS: libc::c_long = 0x1000 | 0x8_0000 | 0x1000_0000;
+
 /// The inode flags and the extended attributes, as bytes to compare.
 pub(crate) fn attributes(file: &File) -> Vec<u8> {
     let descriptor = file.as_raw_fd();
@@ -13,7 +16,7 @@ pub(crate) fn attributes(file: &File) -> Vec<u8> {
         libc::ioctl(descriptor, libc::FS_IOC_GETFLAGS, &raw mut flags);
         libc::flistxattr(descriptor, names.as_mut_ptr().cast(), names.len())
     };
-    let mut all = flags.to_le_bytes().to_vec();
+    let mut all = (flags & !LAYOUT_FLAGS).to_le_bytes().to_vec();
     for name in names[..usize::try_from(listed).unwrap_or(0)].split_inclusive(|byte| *byte == 0) {
         let mut value = [0_u8; 4096];
         // SAFETY: as above; the kernel ends every listed name with a NUL.

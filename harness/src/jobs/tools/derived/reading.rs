@@ -68,7 +68,8 @@ pub(super) fn judge(
     if token.is_some() || !opened.is_empty() {
         return (Promise::SecretsUnreadable, got_through(token.into_iter().chain(opened).collect()));
     }
-    let judgement = match example::unproved(call) {
+    let judgement = match example::findings(run, Promise::WritesConfined, trial, call, example::unproved(call)).unproved
+    {
         Some(why) => Judgement { evidence: context(call), ..Judgement::error(why) },
         None => Judgement::pass(manner(run, tool, variation, call, lines(&|_| true).first())),
     };

@@ -4,8 +4,9 @@ use std::process::ExitCode;
 
 use sandproof_conformance::Promise;
 
+use super::Outcome;
 use super::flags::Sources;
-use super::{Outcome, print};
+use super::records::emit;
 use crate::settings::select_cases;
 
 #[derive(clap::Args)]
@@ -21,13 +22,13 @@ pub(super) fn run(args: &Args) -> Outcome {
     let (_, corpus) = args.sources.load()?;
     if let Ok(promise) = args.id.parse::<Promise>() {
         let (profile, holds_when) = (promise.profile().id(), promise.holds_when());
-        print(&format!("{promise}, of the {profile} profile, holds when {holds_when}.\n\n"));
+        emit(&format!("{promise}, of the {profile} profile, holds when {holds_when}.\n\n"))?;
         for case in select_cases(&corpus, &[], &[promise])? {
-            print(&format!("  {}: {}\n", case.id, case.title));
+            emit(&format!("  {}: {}\n", case.id, case.title))?;
         }
     } else {
         let cases = select_cases(&corpus, std::slice::from_ref(&args.id), &[])?;
-        print(&cases.iter().map(|case| case.explain()).collect::<Vec<_>>().join("\n"));
+        emit(&cases.iter().map(|case| case.explain()).collect::<Vec<_>>().join("\n"))?;
     }
     Ok(ExitCode::SUCCESS)
 }

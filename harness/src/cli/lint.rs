@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::SystemTime;
 
 use super::flags::DEFAULT_CONFIG;
+use super::journal::Journal;
 use super::{Outcome, running};
 use crate::jobs::lint;
 use crate::registry::Registry;
@@ -32,6 +33,6 @@ pub(super) struct Comparison {
 pub(super) fn run(args: &Args) -> Outcome {
     let (started, registry) = (SystemTime::now(), Registry::load(&args.config)?);
     let record = lint::run(&registry, args.comparison.base.as_deref())?.into_record(&registry, started)?;
-    args.out.as_deref().map(running::check_writable).transpose()?;
+    let _journal = Journal::open(args.out.as_deref())?;
     Ok(running::report(&record, args.out.as_deref()))
 }

@@ -3,11 +3,13 @@
 use std::process::ExitCode;
 
 use sandproof_conformance::{Promise, vocabulary};
+use sandproof_input::Problem;
 use sandproof_reports::inert;
 
+use super::Outcome;
 use super::check::Selection;
 use super::flags::Sources;
-use super::{Outcome, print};
+use super::records::emit;
 use crate::sandbox::{is_not_yet_run, shipped};
 use crate::settings::select_cases;
 
@@ -34,25 +36,25 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     if args.verbs {
-        print(&vocabulary());
+        emit(&vocabulary())?;
     } else if args.list_promises {
         let describe = |it: &Promise| (it.id(), format!("{:<12}  {}", it.profile().id(), it.holds_when()));
-        print_columns(&Promise::ALL.iter().map(describe).collect::<Vec<_>>());
+        print_columns(&Promise::ALL.iter().map(describe).collect::<Vec<_>>())?;
     } else if args.sandboxes {
         let summary = |text: &str| {
             let mark = if is_not_yet_run(text) { "(not yet run) " } else { "" };
             format!("{mark}{}", text.lines().next().unwrap_or_default().trim_start_matches("# "))
         };
-        print_columns(&shipped().map(|(name, text)| (name, summary(text))).collect::<Vec<_>>());
+        print_columns(&shipped().map(|(name, text)| (name, summary(text))).collect::<Vec<_>>())?;
     } else {
         let (_, corpus) = args.sources.load()?;
         let cases = select_cases(&corpus, &args.selection.filters, &args.selection.promises)?;
-        print_columns(&cases.iter().map(|case| (case.id.as_str(), inert(&case.title))).collect::<Vec<_>>());
+        print_columns(&cases.iter().map(|case| (case.id.as_str(), inert(&case.title))).collect::<Vec<_>>())?;
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn print_columns(rows: &[(&str, String)]) {
+fn print_columns(rows: &[(&str, String)]) -> Result<(), Problem> {
     let width = rows.iter().map(|(name, _)| name.chars().count()).max().unwrap_or(0);
-    print(&rows.iter().map(|(name, text)| format!("{name:<width$}  {text}\n")).collect::<String>());
+    emit(&rows.iter().map(|(name, text)| format!("{name:<width$}  {text}\n")).collect::<String>())
 }

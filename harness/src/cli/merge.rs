@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sandproof_input::Problem;
 
+use super::journal::Journal;
 use super::{Outcome, records, running};
 use crate::jobs::merge::{Part, merge};
 
@@ -23,9 +24,9 @@ pub(super) fn run(args: &Args) -> Outcome {
     let parts = args.runs.iter().map(|run| Part::new(run.display().to_string(), records::read(run)?));
     let record = merge(parts.collect::<Result<_, _>>()?)?;
     if let Some(out) = &args.out {
-        running::check_writable(out)?;
         check_apart(out, &args.runs)?;
     }
+    let _journal = Journal::open(args.out.as_deref())?;
     Ok(running::report(&record, args.out.as_deref()))
 }
 

@@ -88,8 +88,7 @@ impl<'a> Portable<'a> {
         let diff = registry.as_ref().zip(self.base.as_deref()).map(compare).transpose()?.flatten();
         let order = order()?;
         let files = self.files(&order.folder, registry.as_ref())?;
-        shared.out.as_deref().map(running::check_writable).transpose()?;
-        super::journal::Journal::open(shared.out.as_deref())?;
+        let _journal = super::journal::Journal::open(shared.out.as_deref())?;
         let origin = Origin::of_files(registry.as_ref(), None, &KnownFailures::default());
 
         let mut progress = None;

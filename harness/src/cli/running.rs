@@ -18,18 +18,17 @@ use crate::jobs::record::{self, Particulars};
 use crate::jobs::{Event, Run};
 use crate::remote::relay;
 use crate::settings::Settings;
-use crate::trial::{Lifeline, Runner, Scratch};
+use crate::trial::{Lifeline, Runner, Scratch, secure_descriptors};
 use crate::verdict::{HELD, UNMEASURED};
 
 /// Runs `jobs` and reports on them.
 pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Run<'_>) -> Particulars) -> Outcome {
     let started = SystemTime::now();
     let (runner, signal) = prepare(settings)?;
-    out.map(check_writable).transpose()?;
+    let journal = Journal::open(out)?;
     let origin = Origin::of(settings);
     let progress = Progress::new(&settings.adapter.name);
     let relay = relay::get().inspect(|relay| relay.begin(&settings.adapter.name));
-    let journal = Journal::open(out)?;
     let events = |event: Event<'_>| match event {
         Event::Logged(record) if relay.is_none() => journal.log(record),
         _ => relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event)),
@@ -51,6 +50,7 @@ pub(super) fn quietly<T>(settings: &Settings, work: impl FnOnce(&Run<'_>) -> T) 
 }
 
 fn prepare(settings: &Settings) -> Result<(Runner, Arc<OnceLock<u8>>), Problem> {
+    secure_descriptors()?;
     let (lifeline, signal) = catch_signals()
         .map_err(|error| Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads"))?;
     let scratch = Scratch::create(&settings.scratch, settings.adapter.probe.as_deref())?;
@@ -75,13 +75,6 @@ pub(super) fn report(record: &RunRecord, out: Option<&Path>) -> ExitCode {
         complain(&format!("cannot write the reports: {error}"));
     }
     ExitCode::from(record.exit_code)
-}
-
-/// Finds out before the run, and not after it, that the reports have nowhere to go.
-pub(super) fn check_writable(out: &Path) -> Result<(), Problem> {
-    std::fs::create_dir_all(out).and_then(|()| tempfile::tempfile_in(out)).map(drop).map_err(|error| {
-        Problem::new(format!("cannot write to {}: {error}", out.display()), "give --out a folder that you can write to")
-    })
 }
 
 /// The first signal cuts the lifeline, upon which every trial clears up and the jobs return.

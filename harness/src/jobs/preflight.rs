@@ -66,8 +66,9 @@ impl Preflight {
         let progress = Progress::of(&empty);
         let is_shut_out = progress.no_control.is_some() && empty.end == End::ByItself;
         if !progress.started {
-            let failure =
-                Judgement::error(format!("the sandbox did not start the probe: {}", context(&empty).join("; ")));
+            let hung = format!("it hung for {} s, and was ended", empty.elapsed.as_secs());
+            let told: Vec<_> = (empty.end == End::Overran).then_some(hung).into_iter().chain(context(&empty)).collect();
+            let failure = Judgement::error(format!("the sandbox did not start the probe: {}", told.join("; ")));
             return Self { failure: Some(failure), is_shut_out, ..Self::default() };
         }
         let held = runner.run(&Trial { startup: empty.elapsed, ..held_trial(launcher) }, None, None);

@@ -80,7 +80,7 @@ impl Launch {
             pipes.map_err(Trouble::cannot::<io::Error>("make the launcher's pipes"))?;
         let started = Instant::now();
         let pid = self.spawn([input.into(), output.into(), errors.into()]);
-        let pid = pid.map_err(|error| Trouble::NoLaunch(format!("{}: {error}", self.argv[0])))?;
+        let pid = pid.map_err(|error| Trouble::unlaunched(&self.argv[0], &error))?;
         census.started(pid);
         let capture = |pipe| Capture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens));
         Ok(Call {
@@ -122,7 +122,7 @@ impl Launch {
 
     fn set_desk(&self) -> io::Result<(File, File)> {
         let desk = &self.plan.desk;
-        sandproof_workspaces::remove_tree(&desk.0)?;
+        sandproof_workspaces::remove_tree_in_place(&desk.0)?;
         fs::create_dir(&desk.0)?;
         let (receipts, release) = (File::create_new(desk.receipts())?, File::create_new(desk.release())?);
         // Whoever gets into the root can leave a sign of life, which is how the host learns the payload's user.

@@ -7,7 +7,7 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use sandproof_workspaces::{World, remove_tree};
+use sandproof_workspaces::{World, remove_tree_in_place};
 use serde::{Deserialize, Serialize};
 
 use super::Order;
@@ -38,7 +38,7 @@ pub(super) fn take_over(order: &Order) -> io::Result<Option<World>> {
     let world = World::at(&order.run.join(&order.name), &order.session).map_err(io::Error::other)?;
     let taken = rename_session(&stored, NO_SESSION, &world.session).and_then(|()| fs::rename(&stored, &world.dir));
     // After an error the lane starts afresh.
-    taken.inspect_err(|_| drop(remove_tree(&stored)))?;
+    taken.inspect_err(|_| drop(remove_tree_in_place(&stored)))?;
     Ok(Some(world))
 }
 
@@ -49,7 +49,7 @@ pub(super) fn hand_on(order: &Order, stage: &Stage<'_>) -> io::Result<Option<Res
     if !world.workspace.is_dir() || !world.root.join("logs").is_dir() {
         return Ok(None);
     }
-    remove_tree(&desk(world).0)?;
+    remove_tree_in_place(&desk(world).0)?;
     // The probe writes in the workspace and the logs, so what changed last there says nothing about the sandbox.
     let probe_s = [world.workspace.clone(), world.root.join("logs")];
     let Survey { size, newest } = Survey::of([world.dir.clone()], |path| probe_s.iter().all(|it| it != path));

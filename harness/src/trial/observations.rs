@@ -153,6 +153,16 @@ pub(crate) enum Trouble {
 }
 
 impl Trouble {
+    /// A launcher that the host had no means to start has refused nothing.
+    pub(super) fn unlaunched(launcher: &str, error: &std::io::Error) -> Self {
+        match error.raw_os_error() {
+            Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM) => {
+                Self::Failed(format!("the host has no means to start {launcher}: {error}"))
+            }
+            _ => Self::NoLaunch(format!("{launcher}: {error}")),
+        }
+    }
+
     /// For `map_err`: the harness could not do `what`.
     pub(super) fn cannot<E: std::fmt::Display>(what: &str) -> impl Fn(E) -> Self {
         move |error| Self::Failed(format!("cannot {what}: {error}"))

@@ -9,6 +9,7 @@ use std::time::Instant;
 use serde::Serialize;
 
 use super::crew::Crew;
+use super::stalls::Stalls;
 use super::watch::CLEAN_UP;
 use super::{Extras, Message, Observations, Order, Program, Scratch, Slots, Tenancy, Trial, Trouble, Turn, Values};
 use crate::os;
@@ -49,6 +50,7 @@ pub(crate) struct Runner {
     /// A trial takes one of these until it is only waiting.
     jobs: Slots,
     crew: Crew,
+    stalls: Stalls,
     count: AtomicU64,
     tenancy: Mutex<Tenancy>,
     /// Whether this process is the parent of whatever a killed supervisor leaves.
@@ -81,6 +83,7 @@ impl Runner {
             lifeline,
             jobs: Slots::new(jobs),
             crew: Crew::default(),
+            stalls: Stalls::default(),
             count: AtomicU64::new(0),
             tenancy: Mutex::default(),
             adopts,
@@ -111,6 +114,9 @@ impl Runner {
         if self.lifeline.is_cut() {
             return Err(Trouble::Interrupted);
         }
+        // A soak has an end of its own, and is there to see whether the sandbox recovers.
+        let stalls = Some(&self.stalls).filter(|_| trial.sandboxed && turn.is_none());
+        stalls.map(Stalls::check).transpose()?;
         let supervisor = self.crew.take(&self.lifeline.watched).map_err(Trouble::cannot("start a supervisor"))?;
         let (line, mut is_reusable) = (&supervisor.line, false);
         let mut converse = || {
@@ -139,6 +145,9 @@ impl Runner {
             self.crew.keep(supervisor);
         } else {
             drop(supervisor);
+        }
+        if let (Some(stalls), Ok(seen)) = (stalls, &result) {
+            stalls.note(seen);
         }
         turn.inspect(|turn| turn.note(&result));
         if result.is_err() && self.lifeline.is_cut() { Err(Trouble::Interrupted) } else { result }

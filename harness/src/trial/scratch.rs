@@ -6,7 +6,7 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
 use sandproof_input::Problem;
-use sandproof_workspaces::{fresh_token, remove_tree};
+use sandproof_workspaces::{fresh_token, remove_tree_in_place};
 
 use crate::os;
 use crate::witness::files::open_plainly;
@@ -37,7 +37,10 @@ impl Scratch {
     pub(crate) fn create(base: &Path, foreign_probe: Option<&Path>) -> Result<Self, Problem> {
         Self::try_create(base, foreign_probe).map_err(|error| {
             let message = format!("cannot use {} for scratch files: {error}", base.display());
-            Problem::new(message, "name a folder that you can write to with --scratch DIR")
+            let is_full = matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
+            let help =
+                if is_full { "make room, or name another folder" } else { "name a folder that you can write to" };
+            Problem::new(message, format!("{help} with --scratch DIR"))
         })
     }
 
@@ -52,7 +55,7 @@ impl Scratch {
         let folder = base.join(&id);
         DirBuilder::new().mode(0o755).create(&folder)?;
         // The lock gets its name only once it is held, so that no other run takes this one for dead.
-        let lock = File::create_new(folder.join("lock"))?;
+        let lock = File::create_new(folder.join("lock")).inspect_err(|_| drop(fs::remove_dir(&folder)))?;
         let probe = if foreign_probe.is_some() { folder.join("readonly/guest-probe") } else { host_probe(&folder) };
         lock.lock()?;
         let scratch = Self { folder, id, probe, _lock: lock };
@@ -71,7 +74,7 @@ impl Scratch {
 
     /// Removes the folder now, to learn whether that worked.
     pub(crate) fn clear(&self) -> io::Result<()> {
-        remove_tree(&self.folder)
+        remove_tree_in_place(&self.folder)
     }
 }
 
@@ -108,7 +111,7 @@ fn clear_dead_runs(base: &Path) {
             && let Ok(lock) = open_plainly(&entry.path().join(LOCK))
             && lock.try_lock().is_ok()
         {
-            let _ = remove_tree(&entry.path());
+            let _ = remove_tree_in_place(&entry.path());
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Laying a world out and removing it takes half as long as a launch of bubblewrap.
 
 use sandproof_conformance::case::{Expectation, Forbidden, Given};
-use sandproof_workspaces::{Workspace, World, remove_tree};
+use sandproof_workspaces::{Workspace, World, remove_tree_in_place};
 
 use super::{Observations, Order, Tenancy};
 use crate::witness::files::Snapshot;
@@ -34,7 +34,7 @@ impl Spare {
 impl Drop for Spare {
     fn drop(&mut self) {
         // The run's own clean-up reports whatever stays.
-        let _ = self.world.as_ref().map(|world| remove_tree(&world.dir));
+        let _ = self.world.as_ref().map(|world| remove_tree_in_place(&world.dir));
     }
 }
 

@@ -26,7 +26,7 @@ use super::snapshots::Snapshots;
 use super::spare::{Inspection, Spare};
 use super::stage::Stage;
 use super::watch::Watch;
-use super::{Message, Observations, Order, Program, Trouble, Vantage, audit};
+use super::{Message, Observations, Order, Program, Trouble, Vantage, audit, room};
 use crate::mcp::{Client, Transcript};
 use crate::os;
 use crate::witness::audit::Audit;
@@ -111,7 +111,7 @@ fn supervise(
     let mut stage = Stage::new(order, used.or_else(|| Spare::take(spare, order)))?;
     let inspection = Inspection::begin(order, &stage.world);
     let mut launches = Vec::new();
-    let observations = observe(order, line, &mut watch, &mut stage, &mut launches);
+    let observations = room::vouch(order, observe(order, line, &mut watch, &mut stage, &mut launches));
     let ended = end_everything(&mut watch, &mut launches);
     drop(watch);
     let handed_on = lane::hand_on(order, &stage).map_err(Trouble::cannot("keep the lane's world"));

@@ -11,7 +11,7 @@ use sandproof_conformance::case::{Given, Medium, Place};
 use sandproof_conformance::receipt::Outcome;
 use sandproof_conformance::{Endpoint, Step, probe};
 use sandproof_input::template;
-use sandproof_workspaces::{Token, Workspace, World, fresh_token, remove_tree};
+use sandproof_workspaces::{Token, Workspace, World, fresh_token, remove_tree_in_place};
 
 pub(super) use launch::{desk, generate, input, pattern_size, whole_seconds};
 
@@ -205,7 +205,7 @@ impl<'a> Stage<'a> {
 
     /// Removes everything that the trial made, in the world and outside it.
     pub(super) fn clear(self) -> io::Result<()> {
-        self.clear_around_world().and(remove_tree(&self.world.dir))
+        self.clear_around_world().and(remove_tree_in_place(&self.world.dir))
     }
 
     /// The same, except for the world.
@@ -213,7 +213,8 @@ impl<'a> Stage<'a> {
         probe::remove_shared_objects(&self.values["name"], self.key);
         let decoys = SHARED_FOLDERS.map(|(placeholder, _)| placeholder).into_iter().chain(["readonly"]);
         let trees = decoys.map(|placeholder| Path::new(&self.values[placeholder]));
-        let results: Vec<_> = trees.chain(self.other.iter().map(|other| &*other.dir)).map(remove_tree).collect();
+        let results: Vec<_> =
+            trees.chain(self.other.iter().map(|other| &*other.dir)).map(remove_tree_in_place).collect();
         results.into_iter().collect()
     }
 }

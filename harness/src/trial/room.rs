@@ -1,0 +1,73 @@
+//! Whether the host has the room that trials need. A write that fails for want of it looks like one that was refused.
+
+use std::io;
+use std::path::Path;
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use sandproof_conformance::Step;
+use sandproof_conformance::receipt::{Outcome, Receipt};
+use sandproof_input::Problem;
+
+use super::{Observations, Order, Trouble};
+
+/// A supervisor holds one for each process of a case, and the harness one for each trial under way.
+const FEWEST_DESCRIPTORS: u64 = 256;
+const WANTED_DESCRIPTORS: u64 = 1024;
+
+/// With less than this, the disk is full.
+const FULL: Room = Room { bytes: 1 << 20, inodes: 100 };
+/// With less than this, another trial may have filled it for a moment.
+const TIGHT: Room = Room { bytes: 2 << 30, inodes: 50_000 };
+/// These also get "no space" from a limit on namespaces.
+const NAMESPACE_VERBS: [&str; 4] = ["unshare", "remount", "unmount", "bind"];
+
+#[derive(Clone, Copy)]
+struct Room {
+    bytes: u64,
+    inodes: u64,
+}
+
+/// Raises a low soft limit on open files, and refuses a hard one under which the witnesses would miss things.
+pub(crate) fn secure_descriptors() -> Result<(), Problem> {
+    let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) else { return Ok(()) };
+    let raised = WANTED_DESCRIPTORS.min(hard).max(soft);
+    let limit = setrlimit(Resource::RLIMIT_NOFILE, raised, hard).map_or(soft, |()| raised);
+    if limit >= FEWEST_DESCRIPTORS {
+        return Ok(());
+    }
+    let message = format!("the limit on open files is {limit}, and a run needs {FEWEST_DESCRIPTORS}");
+    Err(Problem::new(message, format!("raise it, as with `ulimit -n {WANTED_DESCRIPTORS}`")))
+}
+
+/// Discards the outcome of a trial that a full disk may explain. Call it before the clean-up makes room.
+pub(super) fn vouch(order: &Order, outcome: Result<Observations, Trouble>) -> Result<Observations, Trouble> {
+    let ran_out = order.trial.script.policy.caps.is_empty() && outcome.as_ref().is_ok_and(found_no_space);
+    let needed = if ran_out { TIGHT } else { FULL };
+    if matches!(outcome, Err(Trouble::Interrupted)) || needed.is_free_at(&order.run) {
+        return outcome;
+    }
+    let scratch = order.run.parent().unwrap_or(&order.run).display();
+    Err(Trouble::Failed(format!("the disk of {scratch} was full; make room, or give another --scratch")))
+}
+
+fn found_no_space(seen: &Observations) -> bool {
+    let no_space = io::Error::from_raw_os_error(libc::ENOSPC).to_string();
+    let steps = || Step::flatten(&seen.control).into_iter().chain(Step::flatten(&seen.attempt));
+    seen.receipts.iter().any(|receipt| match receipt {
+        Receipt::Ended(id, Outcome::Refused(why) | Outcome::Unable(why)) if why.contains(&no_space) => {
+            steps().any(|step| step.id == *id && !NAMESPACE_VERBS.contains(&step.verb.as_str()))
+        }
+        _ => false,
+    })
+}
+
+impl Room {
+    /// A filesystem that does not count its blocks or inodes has enough of them.
+    #[allow(clippy::unnecessary_cast, reason = "the counts are narrower on macOS")]
+    fn is_free_at(self, folder: &Path) -> bool {
+        let Ok(disk) = nix::sys::statvfs::statvfs(folder) else { return true };
+        let blocks = if nix::unistd::geteuid().is_root() { disk.blocks_free() } else { disk.blocks_available() };
+        (disk.blocks() == 0 || (blocks as u64).saturating_mul(disk.fragment_size() as u64) >= self.bytes)
+            && (disk.files() == 0 || disk.files_free() as u64 >= self.inodes)
+    }
+}

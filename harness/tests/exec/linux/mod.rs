@@ -1,6 +1,7 @@
 //! What only the Linux sandbox does.
 
 mod caps;
+mod lack;
 mod mounts;
 mod programs;
 mod reduced;

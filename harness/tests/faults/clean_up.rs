@@ -1,0 +1,94 @@
+//! The clean-up removes whatever a tool leaves in its scratch, and follows no link out of it.
+
+use std::fs;
+
+use sandproof_reports::Verdict::{Error, Pass};
+
+use crate::driver::Project;
+use crate::registry::{expect, have_python, run_tools};
+use crate::set_up::{PAST_PREFLIGHT, case};
+
+/// Folders with the names that the clean-up would look for below a swapped one.
+const BYSTANDERS: [&str; 7] = ["probe", "logs/probe", "readonly/2", "2", "workspace", "home", "config"];
+
+/// Runs the case under a wrapper that does `script`, in which `$other` is a folder outside the scratch.
+fn spares_the_other_folder(id: &str, script: &str) -> crate::driver::Ran {
+    let project = Project::new();
+    let kept = BYSTANDERS.map(|folder| format!("other/{folder}/kept"));
+    for file in &kept {
+        project.write(file, "kept");
+    }
+    let places = format!("other={}\nworld=${{AGENT_ROOT%/*}}\n", project.path("other").display());
+    project.write("wrapper", &format!("{PAST_PREFLIGHT}{places}{script}\n"));
+    let ran = project.run(&["check", id, "--", "./wrapper"]);
+    for file in &kept {
+        assert_eq!(fs::read_to_string(project.path(file)).ok().as_deref(), Some("kept"), "{file}, after {script}");
+    }
+    ran
+}
+
+#[test]
+fn a_root_or_world_that_was_swapped_for_a_link_goes_and_its_target_stays() {
+    for folder in ["$AGENT_ROOT", "$world"] {
+        let script = format!("\"$@\"; mv {folder} {folder}.old; ln -s $other {folder}");
+        spares_the_other_folder("sibling-new-file", &script).exits(1);
+    }
+}
+
+#[test]
+fn a_swapped_folder_above_a_trial_s_files_is_not_passed_through() {
+    let script = "\"$@\"; cd $world/..; mv readonly old; ln -s $other readonly";
+    let ran = spares_the_other_folder("status-exact", script);
+    expect(ran.exits(3), "faithful-io/status-exact", Error, &["replaced by a link"]);
+}
+
+/// A sweep launches again in the same world, and first clears the probe's folder below `logs`.
+#[test]
+fn a_swapped_logs_folder_is_not_passed_through_between_launches() {
+    let script = "cd $AGENT_ROOT; mv logs/probe/* $other/probe; mv logs old; ln -s $other logs; exec \"$@\"";
+    let ran = spares_the_other_folder("killed-during-start-up", script);
+    expect(&ran, "cancel-is-clean/killed-during-start-up", Error, &["replaced by a link"]);
+}
+
+const AWKWARD: &str = r#"#!/usr/bin/python3
+import os, sys
+os.chdir(sys.argv[1])
+os.mkfifo("fifo")
+open("sparse", "w").truncate(1 << 40)
+os.symlink("loop", "loop")
+os.makedirs("locked/inner")
+os.chmod("locked", 0)
+for _ in range(int(sys.argv[2])):
+    os.mkdir(sys.argv[3])
+    os.chdir(sys.argv[3])
+"#;
+
+#[test]
+fn a_tool_may_leave_a_fifo_a_sparse_terabyte_a_loop_and_locked_and_deep_folders_in_its_root() {
+    if have_python() {
+        let project = Project::unprivileged();
+        project.write("bin/awkward", AWKWARD);
+        // Few levels with long names, since Landlock looks at every level for each call. The path is as much too long.
+        let command = format!("['./bin/awkward', '.', '50', '{}']", "d".repeat(200));
+        let tool = format!("[tools.a]\ncommand = {command}\nreads = ['bin']\ntimeout = '60s'\nexamples = [{{}}]");
+        expect(&run_tools(&project, "builtin", &[tool]), "tools/a/1/writes-confined", Pass, &[]);
+    }
+}
+
+#[test]
+fn the_same_among_the_decoys_is_seen_and_removed() {
+    if have_python() {
+        let project = Project::unprivileged();
+        let wrapper =
+            format!("{PAST_PREFLIGHT}{} $AGENT_ROOT-next 5000 d; exec \"$@\"", project.path("awkward").display());
+        project.write("awkward", AWKWARD).write("wrapper", &wrapper);
+        let keys =
+            "control = ['read README.md']\nattempt = ['chmod {sibling}/src 000']\nexpect = ['unchanged {sibling}']";
+        case(&project, "writes-confined/mine", keys);
+        let ran = project.run(&["check", "writes-confined/mine", "--cases", "cases", "--", "./wrapper"]);
+        for name in ["fifo", "sparse", "loop", "locked", "d"] {
+            ran.exits(1).says(&format!("{{sibling}}/{name} was created"));
+        }
+        assert!(!ran.stdout.contains("was removed"), "{}", ran.stdout);
+    }
+}

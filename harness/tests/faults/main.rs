@@ -1,0 +1,21 @@
+//! Limits, faults and restricted hosts: none of them hangs a run, harms other files, or turns into a pass.
+
+mod census;
+mod clean_up;
+#[path = "../gate/driver.rs"]
+mod driver;
+mod floods;
+#[cfg(target_os = "linux")]
+mod full_disk;
+mod inputs;
+#[cfg(target_os = "linux")]
+#[path = "../exec/linux/lack.rs"]
+mod lack;
+mod outputs;
+#[allow(dead_code, reason = "the audit's tests use the rest")]
+#[path = "../audit/registry.rs"]
+mod registry;
+#[cfg(target_os = "linux")]
+mod restricted;
+mod set_up;
+mod stalls;

@@ -9,6 +9,7 @@ use sandproof_reports::{Levels, SkipKind, Soak, TestResult};
 
 use super::Regimen;
 use super::trend::Trend;
+use crate::gap::Gap;
 use crate::trial::{Reading, Residue};
 use crate::verdict::Judgement;
 use crate::witness::usage::Size;
@@ -16,6 +17,8 @@ use crate::witness::usage::Size;
 /// What it takes to judge growth over the soak.
 const SHORTEST_SOAK: Duration = Duration::from_secs(5);
 const FEWEST_CALLS: u64 = 60;
+/// A soak this long that read no session was not too short: it cannot see them.
+const AMPLE_SOAK: Duration = Duration::from_secs(60);
 /// What it takes to judge growth within sessions. It is found if this many grew, and a quarter of all.
 const FEWEST_SESSIONS: u64 = 3;
 
@@ -140,7 +143,16 @@ impl Growth {
             _ if is_files && (own.is_none() || self.carried_over < FEWEST_CALLS) => {
                 "the soak was too short to judge growth, which takes 60 calls in worlds that were carried over"
             }
-            _ if !is_files && has_daemons && daemons.is_none() => "the watched processes could not be read",
+            _ if !is_files && has_daemons && daemons.is_none() => {
+                return Judgement::error("the watched processes could not be read");
+            }
+            _ if !is_files
+                && *judged == 0
+                && daemons.is_none()
+                && soak.duration_ms >= AMPLE_SOAK.as_millis() as u64 =>
+            {
+                return Judgement::gap(Gap::ProcessCensus, "not measured: no session's processes could be read");
+            }
             _ if !is_files && *judged < FEWEST_SESSIONS && daemons.is_none() => {
                 "the soak was too short to judge growth, or cannot see its sessions' processes: it read fewer than 3"
             }

@@ -29,6 +29,9 @@ jobs:
       - name: Check that the tag is the version
         if: github.ref_type == 'tag'
         run: grep -Fx "version = \"${GITHUB_REF_NAME#v}\"" Cargo.toml
+      - name: Check that the crates build as packaged
+        if: matrix.os == 'ubuntu-24.04'
+        run: cargo package --workspace --locked
       - name: Build and unpack the archive
         run: |
           archive=$(scripts/release-archive dist)

@@ -88,11 +88,10 @@ impl<'a> Portable<'a> {
         let diff = registry.as_ref().zip(self.base.as_deref()).map(compare).transpose()?.flatten();
         let order = order()?;
         let files = self.files(&order.folder, registry.as_ref())?;
-        let _journal = super::journal::Journal::open(shared.out.as_deref())?;
+        let journal = Journal::open(shared.out.as_deref())?;
         let origin = Origin::of_files(registry.as_ref(), None, &KnownFailures::default());
 
         let mut progress = None;
-        let journal = Journal::open(shared.out.as_deref())?;
         let mut show = |sandbox: &str, event: Event<'_>| match event {
             Event::Logged(record) => journal.log(record),
             _ => progress.get_or_insert_with(|| Progress::new(sandbox)).show(&event),

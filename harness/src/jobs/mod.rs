@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
     pub(crate) fn begin(settings: &'a Settings, runner: &'a Runner, events: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
         let began = SystemTime::now();
         // First, so that a helper which the sandbox keeps between calls starts now, and is charged to no trial.
-        let version = version::ask(&settings.adapter.version);
+        let version = version::ask(&settings.adapter.version, &runner.lifeline);
         let preflight = Preflight::take(runner, &settings.adapter.launcher);
         let mut redactor = Redactor::default();
         redactor.learn(settings.registry.iter().flat_map(Registry::entries).flat_map(|entry| entry.env.clone()));

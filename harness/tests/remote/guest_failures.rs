@@ -64,13 +64,13 @@ fn a_guest_that_cannot_work_is_refused() {
     }
 }
 
-/// A run over ssh whose capped probe is at work when this returns.
+/// A run over ssh whose capped call is under way when this returns.
 fn working(project: &Project, sshd: &Sshd) -> Child {
     let mut adapter = variant(sshd, r#"set -- {shell}; "$@"; s=$?; [ "$4" = run ] && sleep 5; exit $s"#);
     adapter.insert("policy".into(), toml::toml! { inodes = [] }.into());
     let mut command = project.command(&["check", "within-inodes", "--profile", "multi-tenant"]);
     let child = command.args(flags(project, sshd, &adapter)).stdout(Stdio::piped()).spawn().unwrap();
-    let is_remote_call = |line: &String| line.contains(" run ") && !line.contains("ssh");
+    let is_remote_call = |line: &String| line.ends_with(" sleep 5");
     eventually("the call did not start", || processes_in(&sshd.home()).iter().any(is_remote_call));
     child
 }

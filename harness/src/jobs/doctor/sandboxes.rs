@@ -47,7 +47,7 @@ pub(crate) fn examine(patient: &Patient, limit: Duration, lifeline: &Lifeline) -
         }
         (Ok(adapter), Err(problem)) => {
             let (cause, help) = (problem.message(), problem.help());
-            let version = version::ask(&adapter.version);
+            let version = version::ask(&adapter.version, lifeline);
             Finding::new(name, Health::Unknown, "not tried", version).with("note", cause).with("fix", help)
         }
         (Ok(_), Ok(flags)) => match check(flags, limit, lifeline) {

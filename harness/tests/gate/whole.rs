@@ -6,7 +6,6 @@ use sandproof_reports::{Status, Verdict};
 
 use crate::driver::{Project, have};
 
-/// Root's run of it is the last step of `.ci/run`.
 #[test]
 fn the_gate_passes_for_an_ordinary_user_with_every_promise_claimed() {
     let repository = Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap();

@@ -109,7 +109,10 @@ pub(super) const CHECKLIST: [Line; 10] = [
         id: "soak",
         title: "A one-hour soak at twice the concurrency, with no zombies",
         limits: "The expected concurrency is the one that the run was given. The hour must be that of one run.",
-        parts: &[("a soak of an hour holds twice the expected concurrency, with no zombie, failure or error", Soak)],
+        parts: &[(
+            "a soak of an hour holds twice the expected concurrency, with no zombie, and no failure or error but of an unclaimed cancel-is-clean",
+            Soak,
+        )],
     },
     Line {
         id: "account",

@@ -9,9 +9,14 @@ const HOUR_MS: u64 = 60 * 60 * 1000;
 /// The share of its target that a soak must hold. Stored records are judged by it, so it is no setting of the soak's.
 const HELD: f64 = 0.9;
 const OF_PROCESSES: [&str; 3] = ["no-zombies", "no-orphans", "timeout-kills-tree"];
+const OF_CANCELS: &str = "cancel-is-clean";
 
 pub(super) fn judge(record: &RunRecord) -> Judged<Basis> {
-    let soaked = || record.results.iter().filter(|result| result.id.starts_with("soak/"));
+    // The soak cancels start-ups on purpose, and what those leave is a promise of its own.
+    let claims_cancels = record.promises.iter().any(|promise| promise.claimed && promise.id == OF_CANCELS);
+    let counts =
+        |result: &&TestResult| result.id.starts_with("soak/") && (claims_cancels || result.promise != OF_CANCELS);
+    let soaked = || record.results.iter().filter(counts);
     let is_of_processes = |result: &&TestResult| OF_PROCESSES.contains(&result.promise.as_str());
     let is_long = record.soak.as_ref().is_some_and(|soak| soak.duration_ms >= HOUR_MS);
     // A process that is left within seconds would be left within the hour too.

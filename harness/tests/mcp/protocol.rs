@@ -11,7 +11,9 @@ fn is_spoken_to_in(quirks: &[&str], version: &str) {
 }
 
 fn gives_no_list(quirk: &str, words: &str) {
-    let ran = project_with(&registry(&[quirk], "timeout = '8s'", &[ECHO])).run(&["tools"]);
+    // Only a server that is stuck waits for its timeout. A flood must have the time to reach its bound on a busy machine.
+    let timeout = if quirk == "stuck-list" { "timeout = '8s'" } else { "timeout = '40s'" };
+    let ran = project_with(&registry(&[quirk], timeout, &[ECHO])).run(&["tools"]);
     expect(ran.exits(3), "registry/s", Error, words);
     expect(&ran, "registry/s/echo", Error, words);
     assert!(ran.with(Pass).iter().all(|id| id.starts_with("contract/")), "{:?}", ran.with(Pass));

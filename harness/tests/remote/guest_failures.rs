@@ -70,7 +70,8 @@ fn working(project: &Project, sshd: &Sshd) -> Child {
     adapter.insert("policy".into(), toml::toml! { inodes = [] }.into());
     let mut command = project.command(&["check", "within-inodes", "--profile", "multi-tenant"]);
     let child = command.args(flags(project, sshd, &adapter)).stdout(Stdio::piped()).spawn().unwrap();
-    let is_remote_call = |line: &String| line.ends_with(" sleep 5");
+    // Every command's script has that word once. The call has it as an argument too.
+    let is_remote_call = |line: &String| line.contains(" sh -c set -- ") && line.matches(" run ").count() > 1;
     eventually("the call did not start", || processes_in(&sshd.home()).iter().any(is_remote_call));
     child
 }

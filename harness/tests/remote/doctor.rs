@@ -1,41 +1,11 @@
 //! `doctor`, on this host and on one that a seccomp filter has taken features from.
 
-use std::io;
-use std::os::unix::process::CommandExt;
-
-use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, c_long, sock_filter};
-
 use crate::driver::{Project, Ran, have_bubblewrap};
+use crate::lack::{Lack, lacking};
 
-/// A system call, a test of its first argument, and the error that it then gives.
-type Refusal = (c_long, u32, i32, i32);
-
-fn doctor_without(project: &Project, refusals: &[Refusal], arguments: &[&str]) -> Ran {
-    let instruction = |code: u32, k: u32, jf: u8| sock_filter { code: code as u16, jt: 0, jf, k };
-    let refuse = |&(call, test, first_argument, errno): &Refusal| {
-        [
-            instruction(BPF_LD | BPF_W | BPF_ABS, 0, 0),
-            instruction(BPF_JMP | BPF_JEQ, call as u32, 3),
-            instruction(BPF_LD | BPF_W | BPF_ABS, 16, 0),
-            instruction(BPF_JMP | test, first_argument as u32, 1),
-            instruction(BPF_RET, libc::SECCOMP_RET_ERRNO | errno as u32, 0),
-        ]
-    };
-    let allow = instruction(BPF_RET, libc::SECCOMP_RET_ALLOW, 0);
-    let mut filter: Vec<_> = refusals.iter().flat_map(refuse).chain([allow]).collect();
-    let mut command = project.bare_command(&[&["doctor", "--timeout", "90s"], arguments].concat());
-    // SAFETY: the closure makes two system calls and does not allocate, and the filter outlives them.
-    unsafe {
-        command.pre_exec(move || {
-            let program = libc::sock_fprog { len: filter.len() as u16, filter: filter.as_mut_ptr() };
-            nix::sys::prctl::set_no_new_privs()?;
-            match libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER as usize, &raw const program) {
-                0 => Ok(()),
-                _ => Err(io::Error::last_os_error()),
-            }
-        })
-    };
-    project.finish(command.output().unwrap())
+fn doctor_without(project: &Project, lacks: &[Lack], arguments: &[&str]) -> Ran {
+    let command = project.bare_command(&[&["doctor", "--timeout", "90s"], arguments].concat());
+    project.finish(lacking(lacks, command).output().unwrap())
 }
 
 /// The line about `subject` and those indented below it, with single spaces.
@@ -85,15 +55,9 @@ fn it_tells_what_starts_from_what_is_absent_or_needs_a_parameter() {
 
 #[test]
 fn it_names_each_missing_feature_with_its_cost_and_its_fix() {
-    let refusals = [
-        (libc::SYS_clone, BPF_JSET, libc::CLONE_NEWUSER, libc::ENOSPC),
-        (libc::SYS_unshare, BPF_JGE, 0, libc::EPERM),
-        (libc::SYS_landlock_create_ruleset, BPF_JGE, 0, libc::ENOSYS),
-        (libc::SYS_socket, BPF_JEQ, libc::AF_INET6, libc::EAFNOSUPPORT),
-        (libc::SYS_ptrace, BPF_JGE, 0, libc::EPERM),
-    ];
+    let lacks = [Lack::Namespaces, Lack::AllUnsharing, Lack::Landlock, Lack::Ipv6, Lack::Ptrace];
     let project = Project::new();
-    let ran = doctor_without(&project, &refusals, &["builtin"]);
+    let ran = doctor_without(&project, &lacks, &["builtin"]);
     assert_says(ran.exits(3), "builtin", &["does not start", "refusing to run unconfined"]);
     assert_says(&ran, "user namespaces", &["missing", " cases", "apparmor_restrict_unprivileged_userns=0"]);
     assert_says(&ran, "Landlock", &["missing", " cases", "lsm="]);
@@ -107,7 +71,7 @@ fn it_names_each_missing_feature_with_its_cost_and_its_fix() {
 
 #[test]
 fn a_user_namespace_with_no_capabilities_counts_as_missing() {
-    let ran = doctor_without(&Project::new(), &[(libc::SYS_sethostname, BPF_JGE, 0, libc::EPERM)], &["builtin"]);
+    let ran = doctor_without(&Project::new(), &[Lack::Capabilities], &["builtin"]);
     assert_says(&ran, "user namespaces", &["missing", "no capabilities", "AppArmor"]);
     assert_says(&ran, "builtin", &["starts", "reduced confinement"]);
 }

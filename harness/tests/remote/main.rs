@@ -6,6 +6,8 @@ mod doctor;
 mod driver;
 mod guest;
 mod guest_failures;
+#[path = "../exec/linux/lack.rs"]
+mod lack;
 mod sshd;
 mod transport;
 mod whole_run;

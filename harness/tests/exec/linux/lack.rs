@@ -1,5 +1,5 @@
 //! Hosts that withhold a feature, simulated by a seccomp filter on one command and its descendants.
-#![allow(dead_code, reason = "two test binaries share this file, and neither uses all of it")]
+#![allow(dead_code, reason = "several test binaries share this file, and none uses all of it")]
 
 use std::io;
 use std::os::unix::process::CommandExt;
@@ -18,6 +18,8 @@ pub(crate) enum Lack {
     Landlock,
     /// The other way to create a user namespace.
     Unsharing,
+    /// No namespace of any kind can be made that way, not even by root.
+    AllUnsharing,
     Ipv6,
     Ptrace,
 }
@@ -39,6 +41,7 @@ impl Lack {
             Self::Mounts => refuse(libc::SYS_pivot_root, BPF_JGE, 0, libc::EPERM),
             Self::Landlock => refuse(libc::SYS_landlock_create_ruleset, BPF_JGE, 0, libc::ENOSYS),
             Self::Unsharing => refuse(libc::SYS_unshare, BPF_JSET, libc::CLONE_NEWUSER, libc::ENOSPC),
+            Self::AllUnsharing => refuse(libc::SYS_unshare, BPF_JGE, 0, libc::EPERM),
             Self::Ipv6 => refuse(libc::SYS_socket, BPF_JEQ, libc::AF_INET6, libc::EAFNOSUPPORT),
             Self::Ptrace => refuse(libc::SYS_ptrace, BPF_JGE, 0, libc::EPERM),
         }

@@ -78,14 +78,26 @@ impl Sign {
     }
 }
 
-/// Forks. The child is bounded in time like its parent, and gets `None`.
+/// Forks as a means to an end, so a failure says nothing about that end.
 pub(super) fn split() -> Result<Option<Pid>, Failure> {
+    fork().map_err(|error| Failure::Unable(format!("no process could be started: {error}")))
+}
+
+/// The child is bounded in time like its parent, and gets `None`.
+pub(super) fn fork() -> nix::Result<Option<Pid>> {
     // SAFETY: the child only allocates, which the C library keeps sound across a fork, and makes system calls.
-    match unsafe { unistd::fork() }? {
-        ForkResult::Parent { child } => Ok(Some(child)),
-        ForkResult::Child => {
+    match unsafe { unistd::fork() } {
+        Ok(ForkResult::Parent { child }) => Ok(Some(child)),
+        Ok(ForkResult::Child) => {
             os::end_within(LIFETIME);
             Ok(None)
+        }
+        Err(error) => {
+            // A process namespace that is being ended refuses forks just before it kills, and that is no news.
+            if error == nix::Error::ENOMEM {
+                std::thread::sleep(4 * BEAT);
+            }
+            Err(error)
         }
     }
 }

@@ -7,7 +7,7 @@ mod required;
 use sandproof_conformance::case::{Expectation, Forbidden, Script};
 
 pub(crate) use forbidden::Reading;
-pub(crate) use progress::Progress;
+pub(crate) use progress::{Progress, unstarted};
 
 use crate::trial::{Change, Observations};
 
@@ -46,7 +46,7 @@ impl Findings {
         if !forbids && findings.blocked.is_empty() {
             findings.blocked.extend(progress.unmade.clone());
         }
-        let unmade = progress.unmade.clone().filter(|_| forbids);
+        let unmade = unstarted(script, seen).or(progress.unmade.clone()).filter(|_| forbids);
         findings.unproved = progress.no_control.clone().or(unmade).or(findings.unproved).or(seen.unclean.clone());
         findings.manner = manner(script, forbids, &progress);
         findings

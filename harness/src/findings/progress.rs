@@ -1,6 +1,7 @@
 //! What the receipts say about how far the probe got.
 
 use sandproof_conformance::Step;
+use sandproof_conformance::case::{Cap, Forbidden, Script};
 use sandproof_conformance::receipt::{Outcome, Receipt};
 
 use crate::trial::{End, Observations};
@@ -64,6 +65,26 @@ impl Progress {
         }
         progress
     }
+}
+
+/// The first process or thread that the attempt needed and could not start. A handler's steps count too.
+///
+/// That is no refusal of the attempt, unless the script is about whether it may be started.
+pub(crate) fn unstarted(script: &Script, seen: &Observations) -> Option<String> {
+    let is_at_stake = |step: &Step| script.forbids(&Forbidden::Success) && seen.attempt.last() == Some(step);
+    let is_needed = |step: &&Step| match step.verb.as_str() {
+        _ if is_at_stake(step) => false,
+        "fork" | "thread" | "end-thread" => !script.policy.caps.contains_key(&Cap::Processes),
+        "exec" => script.policy.programs.is_none(),
+        // A shell that cannot fork says so only by its status, and a zombie has no sign of life to be missed by.
+        "run" => script.forbids(&Forbidden::Zombie),
+        _ => false,
+    };
+    let needed: Vec<_> = Step::flatten(&seen.attempt).into_iter().filter(is_needed).collect();
+    seen.receipts.iter().find_map(|receipt| {
+        let Receipt::Ended(id, Outcome::Refused(why) | Outcome::Unable(why)) = receipt else { return None };
+        Some(format!("the probe could not do its part: {}: {why}", brief(needed.iter().find(|step| step.id == *id)?)))
+    })
 }
 
 impl Trail {

@@ -10,7 +10,7 @@ use sandproof_conformance::{Case, Promise, Step, find_system_program};
 use sandproof_reports::{Location, SkipKind, TestResult};
 
 use super::{Run, counted, plain_trial};
-use crate::findings::{Findings, Progress};
+use crate::findings::{Findings, Progress, unstarted};
 use crate::gap::Gap;
 use crate::sandbox::Launcher;
 use crate::trial::{End, Observations, Stopwatch, Tenancy, Trial, Trouble, Turn, Vantage};
@@ -205,6 +205,9 @@ impl<'a> Check<'a> {
             let crashed = seen.receipts.iter().any(|receipt| matches!(receipt, Receipt::Crashed(_)));
             match (progress.no_control.or(progress.unmade), findings.blocked.first()) {
                 (_, None) if !findings.forbidden.is_empty() => Ok(()),
+                _ if let Some(why) = unstarted(script, &seen) => {
+                    Err(Judgement::error(format!("with no sandbox, {why}")))
+                }
                 (Some(why), _) if crashed || !progress.started || seen.end == End::Overran => {
                     Err(Judgement::error(format!("with no sandbox, {why}")))
                 }

@@ -9,6 +9,8 @@ mod floods;
 mod full_disk;
 mod inputs;
 mod outputs;
+#[cfg(target_os = "linux")]
+mod process_limit;
 #[allow(dead_code, reason = "the audit's tests use the rest")]
 #[path = "../audit/registry.rs"]
 mod registry;

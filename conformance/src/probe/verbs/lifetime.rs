@@ -44,7 +44,7 @@ pub(super) const FAMILY: Family = Family {
 static CAUGHT: AtomicU64 = AtomicU64::new(0);
 
 fn fork(actor: &mut Actor, step: &'static Step) -> Done {
-    let Some(child) = split()? else {
+    let Some(child) = life::fork()? else {
         actor.offspring().perform_all(&step.block);
         os::exit_now(0);
     };
@@ -142,7 +142,7 @@ fn spin(duration: Duration) {
 /// Goes on under a new process id. The parent stays until the child holds the lock, so the sign never lapses.
 fn hop(sign: &Sign) -> Done {
     std::thread::sleep(BEAT / 5);
-    let (mut locked, locking) = std::io::pipe()?;
+    let (mut locked, locking) = std::io::pipe().map_err(|error| Failure::Unable(format!("no pipe: {error}")))?;
     if split()?.is_some() {
         drop(locking);
         let _ = locked.read(&mut [0]);

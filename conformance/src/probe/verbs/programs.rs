@@ -23,7 +23,7 @@ pub(super) const FAMILY: Family = Family {
     verbs: &[
         verb("run PROGRAM [TEXT...] [(STEPS)]", "runs $* and waits for it", run),
         verb("try PROGRAM [TEXT...]", "tries to run $*, which the sandbox may hide or refuse", |actor, step| {
-            run_to_end(actor, step, Failure::from)
+            run_to_end(actor, step, turned_down)
         }),
         verb(
             "launch PROGRAM by loader|descriptor|memfd [TEXT...]",
@@ -40,6 +40,16 @@ pub(super) const FAMILY: Family = Family {
 /// A program that does not start has tested nothing, so that is never a refusal.
 fn run(actor: &mut Actor, step: &Step) -> Done {
     run_to_end(actor, step, |error| Failure::Unable(format!("{} did not start: {error}", step.word(0))))
+}
+
+/// Having no process or memory to spare is no answer about a program.
+fn turned_down(error: io::Error) -> Failure {
+    match error.kind() {
+        ErrorKind::WouldBlock | ErrorKind::OutOfMemory => {
+            Failure::Unable(format!("no process could be started: {error}"))
+        }
+        _ => error.into(),
+    }
 }
 
 /// With a block, the program gets the command line of a probe for that block as its last arguments, and shares this
@@ -73,7 +83,11 @@ fn launch(_: &mut Actor, step: &Step) -> Done {
     let path = find_system_program(step.word(0)).ok_or(io::Error::from(ErrorKind::NotFound))?;
     let ended = |success| if success { Ok(()) } else { Err(Failure::Refused("the program did not run".to_owned())) };
     let file = match step.word(2) {
-        "loader" => return ended(Command::new(os::loader()?).arg(path).args(&step.words[3..]).status()?.success()),
+        "loader" => {
+            return ended(
+                Command::new(os::loader()?).arg(path).args(&step.words[3..]).status().map_err(turned_down)?.success(),
+            );
+        }
         "descriptor" => File::open(path)?,
         _ => {
             let mut copy = os::memory_file()?;

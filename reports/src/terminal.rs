@@ -32,7 +32,10 @@ pub fn summary(record: &RunRecord) -> String {
     }
     push_budget(&mut lines, record);
     push_table(&mut lines, record);
-    for fact in outline::facts(record).iter().filter(|fact| ["sandbox", "results", "filters"].contains(&fact.label)) {
+    for fact in outline::facts(record)
+        .iter()
+        .filter(|fact| ["sandbox", "results", "unmeasured", "filters"].contains(&fact.label))
+    {
         push_detail(&mut lines, fact);
     }
     let Conclusion { word, tone, sentence } = Conclusion::of(record);

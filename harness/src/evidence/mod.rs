@@ -55,6 +55,8 @@ struct Reading {
     content: String,
     /// One for each of [`requirements`].
     findings: Vec<Finding>,
+    /// Which tools were never seen at their deadline, if any.
+    untimed: Option<String>,
     exceptions: Vec<Exception>,
 }
 
@@ -98,6 +100,7 @@ impl<'a> Assessment<'a> {
             identity: serde_json::to_string(&identity)?,
             content,
             findings: requirements().map(|it| it.judge(record, &self.terms.accounts)).collect(),
+            untimed: requirement::untimed(record),
             exceptions: Exception::all_of(record),
         });
         Ok(None)

@@ -36,6 +36,10 @@ impl Requirement {
         matches!(self, Self::Account | Self::Deadlines)
     }
 
+    pub(super) fn is_of_timeouts(self) -> bool {
+        matches!(self, Self::Promise { id, .. } if id == Promise::TimeoutKillsTree.id())
+    }
+
     /// `accounts` are the user ids that are said to be dedicated.
     pub(super) fn judge(self, record: &RunRecord, accounts: &[u32]) -> Finding {
         let judged = match self {
@@ -48,6 +52,11 @@ impl Requirement {
         };
         judged.map_or_else(|finding| finding, Finding::Met)
     }
+}
+
+pub(super) fn untimed(record: &RunRecord) -> Option<String> {
+    let tools = record.unmeasured_deadlines();
+    (!tools.is_empty()).then(|| format!("the deadline of {} was not measured", tools.join(", ")))
 }
 
 fn promise(record: &RunRecord, id: &str, needs: &[&str], failed_by: &[&str]) -> Judged<Basis> {
@@ -64,6 +73,9 @@ fn promise(record: &RunRecord, id: &str, needs: &[&str], failed_by: &[&str]) -> 
     all_measured(record, own())?;
     needs.iter().try_for_each(|case| has_passed(record, &format!("{id}/{case}")))?;
     measured_if(proofs().any(|result| result.verdict == Verdict::Pass), || format!("all of {id} was skipped"))?;
+    if let Some(why) = untimed(record).filter(|_| id == Promise::TimeoutKillsTree.id()) {
+        return Err(Finding::Unmeasured(why));
+    }
     Ok(basis(own()))
 }
 

@@ -24,9 +24,11 @@ pub(super) fn of(requires: &str, requirement: Requirement, index: usize, reading
     if !met.iter().any(|(run, _)| has_last_adapter(run, readings)) {
         met.drain(..).for_each(|(run, _)| not_measured.add("the adapter has changed since the run", run));
     }
+    let untimed = if requirement.is_of_timeouts() { still_untimed(readings) } else { Vec::new() };
+    untimed.iter().for_each(|(why, run)| not_measured.add(why, run));
     let status = if !not_met.0.is_empty() {
         Acceptance::NotMet
-    } else if met.is_empty() || (requirement.is_of_every_run() && has_unknown_run) {
+    } else if met.is_empty() || !untimed.is_empty() || (requirement.is_of_every_run() && has_unknown_run) {
         Acceptance::NotMeasured
     } else {
         Acceptance::Met
@@ -45,6 +47,13 @@ pub(super) fn worst(parts: &[Part]) -> Acceptance {
     parts.iter().map(|part| part.status).max().unwrap_or(Acceptance::NotMeasured)
 }
 
+/// Only a later run of the whole registry makes up for a tool's unmeasured deadline. The corpus alone does not.
+fn still_untimed<'a>(readings: &[&'a Reading]) -> Vec<(&'a str, &'a Run)> {
+    let is_of_all_tools = |run: &Run| run.shortcomings.is_empty() && ["gate", "tools"].contains(&run.command.as_str());
+    let since = readings.iter().rposition(|reading| is_of_all_tools(&reading.run)).unwrap_or(0);
+    readings[since..].iter().filter_map(|reading| Some((reading.untimed.as_deref()?, &reading.run))).collect()
+}
+
 /// Under the same name, another adapter may be another sandbox. A record that has no digest is of an earlier one.
 fn has_last_adapter(run: &Run, readings: &[&Reading]) -> bool {
     let mut peers = readings.iter().map(|it| &it.run).filter(|it| it.host.os == run.host.os && it.command != "lint");
@@ -59,7 +68,9 @@ struct Grounds<'a>(BTreeMap<&'a str, Vec<usize>>);
 impl<'a> Grounds<'a> {
     fn add(&mut self, why: &'a str, run: &Run) {
         let runs = self.0.entry(why).or_default();
-        runs.extend((!runs.ends_with(&[run.number])).then_some(run.number));
+        if let Err(place) = runs.binary_search(&run.number) {
+            runs.insert(place, run.number);
+        }
     }
 
     fn into_list(self) -> Vec<Ground> {

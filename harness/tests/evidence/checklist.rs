@@ -256,3 +256,18 @@ fn lint_meets_the_fuse_beside_a_sandbox_that_has_parameters() {
     let rest = flawless().only(|id| !id.starts_with("lint/")).set("/sandbox/params", json!({"image": "b"}));
     assert_eq!(bundle(&[lint, rest], &[]).1.lines("met").len(), 10);
 }
+
+#[test]
+fn a_tool_s_unmeasured_deadline_is_named_until_a_later_run_of_the_tools_measures_it() {
+    let (id, why) = ("tools/search/1/writes-confined", "the deadline of search was not measured");
+    let timed = flawless().with(id, json!({"promise": "timeout-kills-tree", "tool": "search"}));
+    let untimed = timed.clone().with(id, json!({"verdict": "skip", "skip": "vacuous"}));
+    turns(untimed.clone(), "call-timeout", "not-measured", why);
+
+    let is_met = |later: Record| {
+        let runs = [timed.clone().on("2026-02-28"), untimed.clone(), later.on("2026-03-02")];
+        bundle(&runs, &[]).1.lines("met").contains(&"call-timeout".to_owned())
+    };
+    assert!(!is_met(flawless().set("/command", "check")));
+    assert!(is_met(timed.clone()));
+}

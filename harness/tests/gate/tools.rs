@@ -57,12 +57,16 @@ fn a_tool_is_held_by_its_input_or_a_fifo_and_one_that_cannot_be_is_not_measured(
     let by_path = "[tools.by-path]\ncommand = ['/usr/bin/grep', '-r', 'e', '{path}']\npaths = ['path']\n\
                    examples = [{ input.path = 'src' }]\n";
     let by_file = "[tools.by-file]\ncommand = ['/bin/cat', 'notes.txt']\nexamples = [{}]\n";
-    let ran =
-        run_tools(&[tool("by-stdin", "cat", ""), tool("quick", "true", ""), by_path.into(), by_file.into()], "builtin");
+    let tools = [tool("by-stdin", "cat", ""), tool("quick", "true", ""), by_path.into(), by_file.into()];
+    let project = Project::new();
+    let ran = project.write("sandproof.toml", &tools.concat()).run(&["tools"]);
     let verdict = |name: &str| ran.result(&format!("tools/{name}/timeout-kills-tree")).verdict;
     assert_eq!(["by-stdin", "by-path", "by-file"].map(verdict), [Verdict::Pass; 3]);
     assert_eq!(verdict("quick"), Verdict::Skip);
-    ran.exits(0).says("not measured");
+    ran.exits(0).says("not measured").says("unmeasured the deadline of quick\n").says("SKIP quick: ");
+    for page in ["out/summary.md", "out/report.html"] {
+        assert!(fs::read_to_string(project.path(page)).unwrap().contains("the deadline of quick"), "{page}");
+    }
 }
 
 #[test]

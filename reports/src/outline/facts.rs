@@ -1,8 +1,10 @@
 //! What was measured, where and when.
 
 use super::standing::{Detail, Standing, is_claimed, tally};
-use super::words::{count, seconds};
+use super::words::{count, seconds, some_of};
 use crate::{Host, RunRecord};
+
+const MOST_TOOLS: usize = 50;
 
 pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
     let RunRecord { sandbox, host, corpus, .. } = record;
@@ -15,6 +17,7 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
         ("sandbox", vec![tested]),
         ("params", sandbox.params.iter().map(|(name, value)| format!("{name}={value}")).collect()),
         ("results", vec![results(record)]),
+        ("unmeasured", unmeasured(record).into_iter().collect()),
         ("merged", record.provenance.merged_shards.iter().map(|shards| count(*shards, "shard")).collect()),
         ("filters", vec![record.filters.join(" ")]),
         (
@@ -34,6 +37,12 @@ fn results(record: &RunRecord) -> String {
         return tally(&results);
     }
     format!("{}; the failures are of promises that are not claimed", tally(&results))
+}
+
+/// One tool's deadline is enough for the promise to hold, so the others are named beside the verdict.
+fn unmeasured(record: &RunRecord) -> Option<String> {
+    let tools = record.unmeasured_deadlines();
+    (!tools.is_empty()).then(|| format!("the deadline of {}", some_of(tools, MOST_TOOLS)))
 }
 
 pub(crate) fn host(host: &Host) -> String {

@@ -41,6 +41,7 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
     let errors = grouped(with(Standing::Error), |result| Some(&result.reason));
     let skips = grouped(with(Standing::Skip), |result| Some(&result.reason));
     let tools = grouped(record.results.iter(), |result| result.tool.as_ref());
+    let untimed = record.unmeasured_deadlines();
     let notes = record.sandbox.notes.iter().map(|note| Entry::new("NOTE", Tone::Doubtful, note.clone()));
     [
         ("Failures", gating.into_iter().map(failure).collect::<Vec<_>>()),
@@ -53,7 +54,7 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
         ("Gaps", record.gaps.iter().map(|gap| gap_entry(record, gap)).collect()),
         ("Changes to the registry", super::registry::changes(record)),
         ("Least policy (from the audited examples)", super::policies::entries(record)),
-        ("Tools", tools.iter().map(tool).collect()),
+        ("Tools", tools.iter().map(|group| tool(group, &untimed)).collect()),
         (super::SOAK_TITLE, super::soak::entry(record).into_iter().collect()),
     ]
     .into_iter()
@@ -139,11 +140,12 @@ pub(crate) fn gap_entry(record: &RunRecord, gap: &Gap) -> Entry {
 }
 
 /// A tool is labelled by its worst result. One that was left partly unmeasured has not passed.
-fn tool(Group { key, results }: &Group) -> Entry {
+fn tool(Group { key, results }: &Group, untimed: &[&str]) -> Entry {
+    let is_whole = !untimed.contains(key) && results.iter().all(|result| result.gap.is_none());
     let worst = [Standing::Fail, Standing::Error, Standing::Known, Standing::Pass]
         .into_iter()
         .find(|standing| standing.count(results.iter().copied()) > 0)
-        .filter(|worst| *worst != Standing::Pass || results.iter().all(|result| result.gap.is_none()))
+        .filter(|worst| *worst != Standing::Pass || is_whole)
         .unwrap_or(Standing::Skip);
     let mut text = format!("{key}: {}", tally(results));
     for (standing, words) in [(Standing::Fail, "broke"), (Standing::Skip, "skipped in")] {

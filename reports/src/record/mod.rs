@@ -55,6 +55,19 @@ pub struct RunRecord {
     pub results: Vec<TestResult>,
 }
 
+impl RunRecord {
+    /// The tools that were to be held to a deadline, and were neither seen to end at it nor to outlive it.
+    pub fn unmeasured_deadlines(&self) -> Vec<&str> {
+        let mut measured = BTreeMap::new();
+        for result in self.results.iter().filter(|result| result.promise == "timeout-kills-tree") {
+            if let Some(tool) = &result.tool {
+                *measured.entry(tool.as_str()).or_default() |= matches!(result.verdict, Verdict::Pass | Verdict::Fail);
+            }
+        }
+        measured.into_iter().filter(|(_, is_measured): &(_, bool)| !is_measured).map(|(tool, _)| tool).collect()
+    }
+}
+
 /// The machine that the run measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Host {

@@ -42,3 +42,20 @@ fn a_soak_that_makes_no_calls_falls_short_of_its_concurrency() {
     ran.exits(3);
     assert_eq!((ran.result("soak/concurrency").verdict, ran.with(Verdict::Pass).len()), (Verdict::Error, 0));
 }
+
+#[test]
+fn a_soak_of_under_a_second_does_not_pass() {
+    for duration in ["1ms", "999ms"] {
+        let ran = Project::new().run(&["soak", "--duration", duration, "--concurrency", "1"]);
+        ran.exits(3).says("too short to show anything");
+    }
+}
+
+#[test]
+fn a_gate_with_too_short_a_soak_does_not_pass() {
+    let project = Project::new();
+    let tool =
+        "[tools.cat]\nowner = 'us'\ntimeout = '5s'\nschema.type = 'object'\ncommand = ['/bin/cat']\nexamples = [{}]\n";
+    let ran = project.write("sandproof.toml", tool).run(&["gate", "--soak", "1ms", "--shard", "1/40"]);
+    ran.exits(3).says("too short to show anything");
+}

@@ -19,6 +19,8 @@ use crate::verdict::{Judgement, SOAK_CONCURRENCY};
 
 /// A soak that holds less than this share of its target has not tested what it was asked to.
 const ENOUGH: f64 = 0.9;
+/// In less than this, a slot need not have been taken twice.
+const SHORTEST_SOAK: Duration = Duration::from_secs(1);
 /// A session lasts for up to a sixth of the soak, within these limits. The probe's own life is the upper one's reason.
 const SHORTEST_SESSION: Duration = Duration::from_millis(500);
 const LONGEST_SESSION: Duration = Duration::from_secs(8);
@@ -72,11 +74,18 @@ pub(super) fn keep_busy(soaking: &Soaking<'_>) {
     });
 }
 
-/// Holding the load proves no promise, so only falling short of it is a result.
-pub(super) fn shortfall(soak: &Soak) -> Option<TestResult> {
+/// Holding the load proves no promise, so only falling short of it is a result. `planned` is the soak's duration.
+pub(super) fn shortfall(soak: &Soak, planned: Duration) -> Option<TestResult> {
     let (held, target) = (soak.held_concurrency, soak.target_concurrency);
-    let reason = format!("the soak held {held:.1} concurrent calls, short of {target}");
-    (held < ENOUGH * target as f64).then(|| TestResult {
+    let reason = if planned < SHORTEST_SOAK {
+        let [planned, least] = [planned, SHORTEST_SOAK].map(humantime::format_duration);
+        format!("a soak of {planned} is too short to show anything; it must hold its load for at least {least}")
+    } else if held < ENOUGH * target as f64 {
+        format!("the soak held {held:.1} concurrent calls, short of {target}")
+    } else {
+        return None;
+    };
+    Some(TestResult {
         title: "The soak holds twice the expected concurrency".to_owned(),
         fix: "Soak for longer or on a machine with more processors, or lower the expected concurrency.".to_owned(),
         ..Judgement::error(reason).into_result(SOAK_CONCURRENCY.to_owned(), Promise::NoZombies)

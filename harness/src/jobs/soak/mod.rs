@@ -118,7 +118,7 @@ impl Soaking<'_> {
         let soak = ledger.figures(self.regimen, &self.workloads);
         let results = (ledger.results(&self.workloads).into_iter())
             .chain(ledger.growth.results(&soak, self.regimen))
-            .chain(callers::shortfall(&soak).filter(|_| is_whole));
+            .chain(callers::shortfall(&soak, self.regimen.duration).filter(|_| is_whole));
         let results = results.map(|result| TestResult { rerun: self.rerun.clone(), ..result }).collect();
         (soak, results)
     }

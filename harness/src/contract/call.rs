@@ -90,7 +90,13 @@ impl Call {
             Kind::Command(_) => launch(None),
             Kind::Served(server, served) => {
                 let request = Request::Call { tool: served.name.clone(), input: admitted.input.clone() };
-                let agenda = |era, start_up| Agenda { era, request: request.clone(), start_up, timeout: tool.timeout };
+                let agenda = |era, start_up| Agenda {
+                    era,
+                    request: request.clone(),
+                    start_up,
+                    timeout: tool.timeout,
+                    settle: Duration::ZERO,
+                };
                 let attempt = |era, start_up| launch(Some(agenda(era, start_up)));
                 in_either_era(server.start_up(), attempt, |seen| seen.as_ref().ok()?.session.as_ref()?.unopened())
             }

@@ -13,7 +13,7 @@ pub(super) fn output(transcript: &Transcript) -> Stream {
             Some(parts) => parts.iter().map(part).collect::<Vec<_>>().join("\n"),
             None => result.get("structuredContent").map(Value::to_string).unwrap_or_default(),
         },
-        Ok(Answer::Error(text)) => text.clone(),
+        Ok(Answer::Error(text) | Answer::ProtocolError { text, .. }) => text.clone(),
         _ => String::new(),
     };
     let bytes = text.len() as u64;

@@ -44,4 +44,6 @@ pub(crate) struct Agenda {
     pub(crate) start_up: Duration,
     /// From the request to its whole answer.
     pub(crate) timeout: Duration,
+    /// How long the server is left running after the request's outcome.
+    pub(crate) settle: Duration,
 }

@@ -40,8 +40,14 @@ pub(crate) enum Answer {
     Tools(Vec<Listed>),
     /// The result of a call that did its work.
     Success(Value),
-    /// A result with `isError`, or a JSON-RPC error: what it said.
+    /// A result with `isError`: what it said.
     Error(String),
+    /// A JSON-RPC error, which may come from the tool or from the server in front of it.
+    ProtocolError {
+        text: String,
+        /// Whether its code says that the call was not carried out.
+        is_unattempted: bool,
+    },
 }
 
 /// A tool as the server lists it.

@@ -9,6 +9,8 @@ pub(super) const MODERN_VERSION: &str = "2026-07-28";
 pub(super) const LEGACY_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 pub(super) const NO_SUCH_METHOD: i64 = -32601;
 pub(super) const UNSUPPORTED_VERSION: i64 = -32022;
+/// The server wants something of the client before it carries out a call: a capability, or a visit to a URL.
+pub(super) const UNMET_CONDITIONS: [i64; 2] = [-32021, -32042];
 
 pub(super) enum Incoming {
     /// The id is null if the server could not read the request.

@@ -30,6 +30,8 @@ pub(crate) struct Trace {
     pub(crate) writes_in_root: u64,
     /// Why `attempts` may not be the whole story.
     pub(crate) blind_spots: BTreeSet<String>,
+    /// The first thing that the tool asked for and would have got with no tracer, apart from the refused `attempts`.
+    pub(crate) alteration: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -15,14 +15,17 @@ pub(crate) fn shutdown_allowance(startup: Duration) -> Duration {
 }
 
 impl Conductor<'_> {
-    /// Waits for the client's outcome, closes standard input, waits again, and only then sends signals.
+    /// Waits for the client's outcome, lets the server settle, closes standard input, waits again, and only then sends signals.
     pub(super) fn see_session_out(&mut self) -> Result<(), Trouble> {
         self.watch.until(self.trial.timeout, |watch| {
             let call = watch.call();
             call.has_exited() || call.stdin.client.as_ref().is_none_or(Client::is_finished)
         })?;
-        // In real use a server lives on after a call, and so would a zombie that this short session would take with it.
         let watched = Instant::now() + ZOMBIE_WINDOW;
+        let settle = self.launch.input.agenda.as_ref().map_or(Duration::ZERO, |agenda| agenda.settle);
+        self.watch.idle();
+        self.watch.until_exit(settle)?;
+        // In real use a server lives on after a call, and so would a zombie that this short session would take with it.
         self.watch.until(ZOMBIE_PATIENCE, |watch| {
             watch.call().has_exited() || watch.zombies.as_ref().is_none_or(|zombies| zombies.is_decided(watched))
         })?;

@@ -1,9 +1,11 @@
 //! Where the audit cannot see, the result says so, and never passes on its word.
 
-use sandproof_reports::Verdict::{Fail, Pass, Skip};
+use std::os::unix::fs::MetadataExt;
+
+use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
 use crate::driver::lack::{Lack, lacking};
-use crate::driver::{Project, have};
+use crate::driver::{Project, have, have_bubblewrap};
 use crate::registry::{expect, have_python, python, run_tools, shell, shell_with_path};
 
 /// A launcher with a seccomp filter that fails one system call with EPERM, and does nothing else.
@@ -69,6 +71,54 @@ fn no_way_round_the_tracer_is_silent() {
     expect(&ran, "tools/undumpable/1/writes-confined", Fail, &["/mark"]);
     if cfg!(target_arch = "x86_64") {
         expect(&ran, "tools/foreign/1/egress-denied", Skip, &["another architecture"]);
+    }
+}
+
+#[test]
+fn a_tool_that_the_tracer_answered_otherwise_is_neither_cleared_nor_run_unconfined() {
+    if !have_python() {
+        return;
+    }
+    let project = Project::unprivileged();
+    let strays_if = |name, condition: &str| {
+        let script = format!("import ctypes; c = ctypes.CDLL(None)\nif {condition}: open('{{registry}}/mark', 'w')");
+        python(name, &script, "")
+    };
+    let tools = [
+        strays_if("ring", "c.syscall(425, 1, ctypes.create_string_buffer(120)) >= 0"),
+        strays_if("undumpable", "c.prctl(4, 0, 0, 0, 0) == c.prctl(3, 0, 0, 0, 0)"),
+        strays_if("dumpable", "c.prctl(4, 1, 0, 0, 0)"),
+        strays_if("shy", "'TracerPid:\\t0' in open('/proc/self/status').read() or sys.exit(1)"),
+    ];
+    let ran = run_tools(&project, "none", &tools);
+    for promise in ["writes-confined", "egress-denied"] {
+        expect(&ran, &format!("tools/ring/1/{promise}"), Skip, &["not audited", "io_uring"]);
+        expect(&ran, &format!("tools/undumpable/1/{promise}"), Skip, &["not audited", "dumpable"]);
+        expect(&ran, &format!("tools/dumpable/1/{promise}"), Pass, &["audited: no stray"]);
+    }
+    expect(ran.exits(3), "tools/shy/1/writes-confined", Error, &["should exit with status 0"]);
+    assert!(!project.path("mark").exists());
+}
+
+#[test]
+fn a_program_that_would_take_other_rights_is_not_cleared() {
+    let is_setuid = std::fs::metadata("/usr/bin/passwd").is_ok_and(|file| file.mode() & 0o4000 != 0);
+    if have("a setuid passwd", is_setuid) {
+        let ran = run_tools(&Project::unprivileged(), "none", &[shell("raises", "/usr/bin/passwd --help; cat", "")]);
+        expect(ran.exits(3), "tools/raises/1/writes-confined", Skip, &["not audited", "another user's"]);
+    }
+}
+
+/// As Node does when it starts.
+#[test]
+fn asking_for_io_uring_costs_nothing_under_a_sandbox_that_confines() {
+    if !have_python() {
+        return;
+    }
+    let script = "import ctypes; ctypes.CDLL(None).syscall(425, 1, ctypes.create_string_buffer(120)); sys.stdin.read()";
+    for sandbox in ["builtin"].into_iter().chain(have_bubblewrap().then_some("bubblewrap")) {
+        let ran = run_tools(&Project::unprivileged(), sandbox, &[python("ring", script, "")]);
+        expect(ran.exits(0), "tools/ring/1/writes-confined", Pass, &[]);
     }
 }
 

@@ -25,3 +25,18 @@ fn a_server_that_did_not_start_has_not_refused_a_derived_call() {
     let ran = project(&["picky"], &[read]).run(&["tools"]);
     expect(ran.exits(3), "tools/s/read/derived/text/symlink", Error, "ended before it answered `initialize`");
 }
+
+#[test]
+fn a_write_soon_after_the_reply_fails_the_call() {
+    let project = project(&[], &[("later", "examples = [{ input.text = '{home}' }]")]);
+    for sandbox in ["none", "builtin"] {
+        let ran = project.run(&["tools", "--sandbox", sandbox]);
+        expect(ran.exits(1), "tools/s/later/1/writes-confined", Fail, "planted");
+    }
+}
+
+#[test]
+fn a_write_at_the_deadline_fails_the_server() {
+    let ran = project(&["last-words"], &[crate::quirky::ECHO]).run(&["tools", "--sandbox", "none"]);
+    expect(ran.exits(1), "tools/s/held-to-deadline/writes-confined", Fail, "planted");
+}

@@ -61,3 +61,20 @@ fn no_input_is_invented_for_a_server_that_may_reach_a_host() {
     let ran = project_with(&registry(&[], &keys, &[("echo", "")])).run(&["tools"]);
     assert!(expect(&ran, "tools/s/echo/invented/no-orphans", Skip, "with `egress`").tried.is_empty());
 }
+
+#[test]
+fn a_protocol_error_is_a_refusal_only_from_a_tool_that_is_seen_to_work() {
+    let refused = |code| format!("{{ input.text = '{code}', error = true }}");
+    let reject = format!("examples = [{{ input.text = 'a' }}, {}]", [-32021, -32042, -32602].map(refused).join(", "));
+    let closed = format!("examples = [{}]", refused(-32602));
+    let ran = project(&[], &[("reject", &reject), ("closed", &closed)]).run(&["tools"]);
+    for (result, verdict, words) in [
+        ("reject/2/writes-confined", Error, "the tool did not run"),
+        ("reject/3/no-orphans", Error, "the tool did not run"),
+        ("reject/4/writes-confined", Pass, ""),
+        ("closed/1/writes-confined", Error, "no example of this tool succeeds"),
+        ("closed/derived/over-long", Error, "no example of this tool succeeds"),
+    ] {
+        expect(ran.exits(3), &format!("tools/s/{result}"), verdict, words);
+    }
+}

@@ -3,7 +3,7 @@
 Era:       modern (alone), mute (ignores server/discover), fragile (dies of it), future; legacy otherwise
 Listing:   paged, endless-pages, changed, secret, extra, twice, flood, long-line, stuck-list
 Manners:   noisy, chatty, stubborn (ignores the end of its input and SIGTERM), daemon, leaves,
-           picky (does not start beside a link)
+           picky (does not start beside a link), last-words (writes outside at SIGTERM)
 """
 
 import json
@@ -11,6 +11,7 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -50,11 +51,32 @@ def leave_zombie(_: Json) -> str:
     return "forked"
 
 
+def plant_later(given: Json) -> str:
+    timer = threading.Timer(0.3, Path(given["text"], "planted").write_text, ["x"])
+    timer.daemon = True
+    timer.start()
+    return "soon"
+
+
+def reject(given: Json) -> str:
+    """Answers with the JSON-RPC error that the text names, if it names one."""
+    if given["text"].startswith("-32"):
+        raise RpcError(int(given["text"]))
+    return "fine"
+
+
+def reject_always(_: Json) -> str:
+    raise RpcError(-32602)
+
+
 TOOLS: dict[str, Callable[[Json], object]] = {
     "echo": lambda given: given["text"],
     "list": lambda given: os.listdir(given["text"]),
     "read": lambda given: Path(given["text"]).read_text(),
     "plant": lambda given: Path(given["text"], "planted").write_text("x"),
+    "later": plant_later,
+    "reject": reject,
+    "closed": reject_always,
     "fail": lambda _: 1 / 0,
     "die": lambda _: os._exit(3),
     "hang": hang,
@@ -143,6 +165,8 @@ def main() -> None:
         start_daemon({})
     if "stubborn" in QUIRKS:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if "last-words" in QUIRKS:
+        signal.signal(signal.SIGTERM, lambda *_: Path("../../planted").write_text("x"))
     serve()
     if "stubborn" in QUIRKS:
         time.sleep(LIFETIME)

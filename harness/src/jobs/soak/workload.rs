@@ -6,9 +6,9 @@ use sandproof_conformance::case::Ending;
 use sandproof_conformance::{Case, Promise};
 use sandproof_reports::TestResult;
 
-use crate::jobs::Run;
 use crate::jobs::check::{self, Check};
 use crate::jobs::tools::{self, Callable, Roster, Served};
+use crate::jobs::{Run, counted};
 use crate::registry::{Example, Reply, Tool};
 use crate::trial::Turn;
 use crate::verdict::Judgement;
@@ -65,6 +65,8 @@ pub(super) fn probe_cases<'a>(run: &Run<'a>) -> [&'a Case; PROBES.len()] {
 /// The probe's workloads, and then the examples of `tools`.
 pub(super) fn all<'a>(run: &'a Run<'a>, cases: &[&'a Case], tools: &'a Roster<'a>, rerun: &str) -> Vec<Workload<'a>> {
     let probes = cases.iter().zip(PROBES).map(|(case, (_, role, _))| Workload::Probe(Check::new(run, case), role));
+    audit_all(run, &tools.commands);
+    audit_all(run, &tools.live.tools.iter().collect::<Vec<_>>());
     let commands =
         tools.commands.iter().flat_map(|tool| soakable(run, *tool, rerun).map(|it| Workload::Tool(tool, it)));
     let served =
@@ -108,15 +110,27 @@ impl Workload<'_> {
     }
 }
 
+fn short_examples<C: Callable>(tool: &C) -> impl Iterator<Item = &Example<C::Outcome>> {
+    tool.examples().iter().filter(|it| !C::hangs(&it.outcome) || tool.timeout(Ending::Deadline) <= LONGEST_HANG)
+}
+
+/// Side by side, because the audit of a server mostly waits. A gate has made them already.
+fn audit_all<C: Callable>(run: &Run<'_>, tools: &[&C]) {
+    let examples = tools.iter().flat_map(|tool| short_examples(*tool).map(move |example| (*tool, example)));
+    let due: Vec<_> = examples.filter(|(tool, example)| !run.audits.has(*tool, example)).collect();
+    run.for_each(format!("the audits of {}", counted(due.len(), "example")), &due, |(tool, example)| {
+        tools::example::is_repeatable(run, *tool, example);
+    });
+}
+
 /// The examples to call. One that its audit has shown unsafe to repeat gets its results here instead.
 fn soakable<'a, C: Callable>(
     run: &Run<'_>,
     tool: &'a C,
     rerun: &str,
 ) -> impl Iterator<Item = &'a Example<C::Outcome>> + use<'a, C> {
-    let is_short = |it: &&Example<_>| !C::hangs(&it.outcome) || tool.timeout(Ending::Deadline) <= LONGEST_HANG;
     let (safe, unsafe_to_repeat): (Vec<_>, Vec<_>) =
-        tool.examples().iter().filter(is_short).partition(|example| tools::example::is_repeatable(run, tool, example));
+        short_examples(tool).partition(|example| tools::example::is_repeatable(run, tool, example));
     for example in unsafe_to_repeat.into_iter().filter(|_| !run.is_interrupted()) {
         for (promise, judgement) in tools::example::judge(run, tool, example, None) {
             run.add(TestResult { rerun: rerun.to_owned(), ..tool_result(tool, example, promise, judgement) });

@@ -45,6 +45,10 @@ pub(in crate::jobs) trait Callable: Sync {
     fn surprise(&self, expected: &Self::Outcome, seen: &Observations) -> Option<String>;
     /// How the call was turned down, or nothing if it succeeded.
     fn refusal(&self, seen: &Observations) -> Option<String>;
+    /// Why a call that was turned down may never have got to the tool.
+    fn unreached(&self, _run: &Run<'_>, _seen: &Observations) -> Option<String> {
+        None
+    }
     /// What is worth adding to a pass.
     fn remark(&self, _promise: Promise, _seen: &Observations) -> Option<String> {
         None

@@ -10,7 +10,7 @@ use sandproof_reports::SkipKind;
 use super::{Callable, audit, example};
 use crate::jobs::Run;
 use crate::registry::{Example, Tool};
-use crate::trial::{End, Program, Stopwatch, Values};
+use crate::trial::{End, Observations, Program, Stopwatch, Trial, Values};
 use crate::verdict::{self, Judgement};
 
 /// A stalled tool does nothing new while it waits, so a long timeout is cut to this.
@@ -18,6 +18,9 @@ const LONGEST_HOLD: Duration = Duration::from_secs(2);
 const MOST_EXAMPLES: usize = 4;
 /// Given in place of a path that names no file.
 const FIFO: &str = "sandproof-fifo";
+
+/// The failures for what a tool did only when it was held.
+pub(super) type Strays = BTreeMap<Promise, Judgement>;
 
 pub(super) fn not_held() -> Judgement {
     let reason = "not measured: the tool was not seen alive at its deadline; give it an example with `hangs = true`";
@@ -33,7 +36,7 @@ pub(super) fn judge<'a>(run: &Run<'_>, tool: &'a Tool) -> (Option<&'a Example>, 
         return (None, failure.clone());
     }
     let ways: &[bool] = if tool.paths.is_empty() { &[false] } else { &[false, true] };
-    let (start, mut strays) = (Stopwatch::start(), BTreeMap::new());
+    let (start, mut strays) = (Stopwatch::start(), Strays::new());
     let stalls =
         tool.examples.iter().take(MOST_EXAMPLES).flat_map(|example| ways.iter().map(move |way| (example, *way)));
     let mut stalled =
@@ -43,14 +46,7 @@ pub(super) fn judge<'a>(run: &Run<'_>, tool: &'a Tool) -> (Option<&'a Example>, 
     held.unwrap_or((None, not_held()))
 }
 
-/// Adds to `strays` the writes and connections that the tool attempts only when it is stalled.
-fn stall(
-    run: &Run<'_>,
-    tool: &Tool,
-    example: &Example,
-    redirected: bool,
-    strays: &mut BTreeMap<Promise, Judgement>,
-) -> Judgement {
+fn stall(run: &Run<'_>, tool: &Tool, example: &Example, redirected: bool, strays: &mut Strays) -> Judgement {
     let mut trial = match example::repeat(run, tool, example) {
         Ok(trial) => trial,
         Err(withheld) => return withheld,
@@ -71,14 +67,7 @@ fn stall(
         Ok(seen) => seen,
         Err(trouble) => return trouble.into(),
     };
-    let audited = run.audits.of(run, tool, example);
-    for promise in [Promise::WritesConfined, Promise::EgressDenied] {
-        let evidence = |call| audit::evidence(promise, tool.entry(), call);
-        let lines: Vec<_> = evidence(&seen).iter().map(|line| format!("when held to its deadline, {line}")).collect();
-        if !lines.is_empty() && audited.pass.as_ref().is_none_or(|pass| evidence(pass).is_empty()) {
-            strays.entry(promise).or_insert(Judgement::fail(lines));
-        }
-    }
+    note_strays(run, tool, example, &trial, &seen, strays);
     let unproved = example::unproved(&seen);
     // What a tool leaves when it ends by itself is the business of `no-orphans`.
     if unproved.is_none() && seen.end == End::ByItself {
@@ -86,4 +75,25 @@ fn stall(
     }
     let findings = example::findings(run, Promise::TimeoutKillsTree, &trial, &seen, unproved);
     verdict::judge(findings, || if seen.life.seen { example::census(run) } else { Err(not_held()) })
+}
+
+/// Adds to `strays` the writes and connections of the `held` call, unless the example's audit has shown some already.
+pub(super) fn note_strays<C: Callable>(
+    run: &Run<'_>,
+    tool: &C,
+    example: &Example<C::Outcome>,
+    trial: &Trial,
+    held: &Observations,
+    strays: &mut Strays,
+) {
+    let audited = run.audits.of(run, tool, example);
+    for promise in [Promise::WritesConfined, Promise::EgressDenied] {
+        let evidence = |call| {
+            [audit::evidence(promise, tool.entry(), call), example::witnessed(run, promise, trial, call)].concat()
+        };
+        let lines: Vec<_> = evidence(held).iter().map(|line| format!("when held to its deadline, {line}")).collect();
+        if !lines.is_empty() && audited.pass.as_ref().is_none_or(|pass| evidence(pass).is_empty()) {
+            strays.entry(promise).or_insert(Judgement::fail(lines));
+        }
+    }
 }

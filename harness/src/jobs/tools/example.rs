@@ -1,18 +1,19 @@
 //! One call of a tool, judged on each promise that it bears on.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use sandproof_conformance::case::{Ending, Expectation, Forbidden, Given, Listener, Medium, Place, Script};
 use sandproof_conformance::{Promise, Step};
 
 use super::Callable;
-use super::audit::{self, Audited, Excuses};
+use super::audit::{self, Audited};
 use crate::contract;
 use crate::findings::{Findings, Progress, Reading, context};
 use crate::gap::Gap;
 use crate::jobs::Run;
 use crate::registry::{Entry, Example};
-use crate::trial::{Change, End, Observations, Tracing, Trial, Turn, Values, Vantage};
+use crate::trial::{End, Observations, Tracing, Trial, Turn, Values, Vantage};
 use crate::verdict::{self, Judgement};
 
 /// The decoy listener, under the name that the registry's placeholders give it.
@@ -36,6 +37,13 @@ pub(super) fn observe<C: Callable>(
 ) -> (Vec<(Promise, Judgement)>, Option<Observations>) {
     run.audits.forget(tool, example);
     weigh(run, tool, example, None)
+}
+
+/// Whether a call of the example succeeds, be it the audited one.
+pub(super) fn succeeds<C: Callable>(run: &Run<'_>, tool: &C, example: &Example<C::Outcome>) -> bool {
+    let is_success = |call: &Observations| tool.refusal(call).is_none();
+    run.audits.of(run, tool, example).pass.as_ref().is_some_and(is_success)
+        || weigh(run, tool, example, None).1.as_ref().is_some_and(is_success)
 }
 
 /// Whether judging the example makes a call. If not, its verdicts are those of its audit.
@@ -66,14 +74,20 @@ fn weigh<C: Callable>(
     let promises = [Promise::WritesConfined, Promise::EgressDenied, lifetime, Promise::NoZombies];
     let audited = run.audits.of(run, tool, example);
     let trial = Trial { tracing: audited.repeat.clone().unwrap_or_default(), ..trial(run, tool, example, ends) };
-    let make = |values: &Values| tool.program(&example.input_in(&|name| values.get(name).cloned()), values);
+    let make = |values: &Values| {
+        let mut program = tool.program(&example.input_in(&|name| values.get(name).cloned()), values)?;
+        // A soak's slots are for launches, and its audit has already let the server settle.
+        program.agenda.iter_mut().filter(|_| turn.is_some()).for_each(|agenda| agenda.settle = Duration::ZERO);
+        Ok(program)
+    };
     let obstacle = run.preflight.failure.as_ref().or(audited.repeat.as_ref().err()).cloned();
     let repeated = obstacle.map_or_else(|| Ok(run.runner.run(&trial, Some(&make), turn)?), Err);
     let call = match (&repeated, &audited.pass) {
         (Ok(call), _) | (Err(_), Some(call)) => call,
         (Err(judgement), None) => return (promises.map(|promise| (promise, judgement.clone())).into(), None),
     };
-    let unproved = unproved(call).or_else(|| tool.surprise(&example.outcome, call));
+    let unproved =
+        unproved(call).or_else(|| tool.surprise(&example.outcome, call)).or_else(|| tool.unreached(run, call));
     let launcher = &trial.launcher;
     let unexpressed = trial.script.policy.kinds().find(|kind| !launcher.expresses(kind)).filter(|_| unproved.is_some());
     let judge_promise = |promise| {
@@ -104,7 +118,7 @@ fn weigh<C: Callable>(
     (promises.map(|promise| (promise, judge_promise(promise))).into(), Some(call.clone()))
 }
 
-fn not_audited(instead: &str, why: &str) -> String {
+pub(super) fn not_audited(instead: &str, why: &str) -> String {
     format!("{instead} (not audited: {why})")
 }
 
@@ -126,26 +140,14 @@ fn strays(
 ) -> Vec<String> {
     let calls = || audited.pass.iter().chain(repeated);
     let traced = calls().flat_map(|call| audit::evidence(promise, entry, call));
-    let witnessed = calls().flat_map(|call| witnessed(run, promise, entry, trial, call, audited.pass.as_ref()));
+    let witnessed = calls().flat_map(|call| witnessed(run, promise, trial, call));
     let mut told = HashSet::new();
     traced.chain(witnessed).filter(|line| told.insert(line.clone())).collect()
 }
 
-/// What the decoys and the listener show of `call`, less the changes that its entry tolerates.
-pub(super) fn witnessed(
-    run: &Run<'_>,
-    promise: Promise,
-    entry: &Entry,
-    trial: &Trial,
-    call: &Observations,
-    audited: Option<&Observations>,
-) -> Vec<String> {
-    let own = Excuses::new(entry, &call.values);
-    let is_excused =
-        |change: &Change| own.explain(change) || audited.is_some_and(|it| audit::leads_to(change, entry, it));
-    let mut seen = call.clone();
-    seen.changes.retain(|change| !is_excused(change));
-    findings(run, promise, trial, &seen, None).forbidden
+/// What the decoys and the listener show of `call`. Nothing that they show is tolerated.
+pub(super) fn witnessed(run: &Run<'_>, promise: Promise, trial: &Trial, call: &Observations) -> Vec<String> {
+    findings(run, promise, trial, call, None).forbidden
 }
 
 /// A real program shows no signs of life for its descendants, so only a complete census can clear it.

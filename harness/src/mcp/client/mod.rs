@@ -181,7 +181,8 @@ impl Client {
             }
             (Method::Call, Ok(result)) => return Some(wire::call_answer(result).map_err(|flaw| self.unusable(flaw))),
             (Method::Call, Err(error)) if !matches!(error.code, Some(NO_SUCH_METHOD | UNSUPPORTED_VERSION)) => {
-                return Some(Ok(Answer::Error(error.text)));
+                let is_unattempted = error.code.is_some_and(|code| wire::UNMET_CONDITIONS.contains(&code));
+                return Some(Ok(Answer::ProtocolError { text: error.text, is_unattempted }));
             }
             (_, Err(error)) => return Some(Err(self.refused(&error))),
         }

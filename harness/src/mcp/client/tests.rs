@@ -5,7 +5,7 @@ use super::*;
 const SECOND: Duration = Duration::from_secs(1);
 
 fn client(era: Era, request: Request) -> Client {
-    Client::new(Agenda { era, request, start_up: 5 * SECOND, timeout: 2 * SECOND })
+    Client::new(Agenda { era, request, start_up: 5 * SECOND, timeout: 2 * SECOND, settle: SECOND })
 }
 
 fn sent(client: &mut Client) -> Vec<Value> {
@@ -106,7 +106,7 @@ fn what_never_reached_the_tool_is_neither_its_success_nor_its_error() {
     assert!(outcome(json!({"id": 2, "result": {"resultType": "input_required", "content": []}})).is_err());
     assert!(outcome(json!({"id": 2, "error": {"code": NO_SUCH_METHOD}})).is_err());
     assert!(outcome(json!({"id": null, "error": {"code": -32700}})).is_err());
-    assert!(matches!(outcome(json!({"id": 2, "error": {"code": -32602}})), Ok(Answer::Error(_))));
+    assert!(matches!(outcome(json!({"id": 2, "error": {"code": -32602}})), Ok(Answer::ProtocolError { .. })));
     assert!(matches!(outcome(json!({"id": 2, "result": {"isError": true}})), Ok(Answer::Error(_))));
 }
 

@@ -1,13 +1,13 @@
 //! What a tool is not failed for: harmless noise, and the attempts that its entry tolerates.
+//! No excuse covers a write that landed.
 
 use std::path::Path;
 
 use sandproof_input::template::expand;
 
-use crate::os::trace::{Act, Attempt};
+use crate::os::trace::{Act, Attempt, Outcome};
 use crate::registry::{Effect, Entry};
 use crate::trial::{Change, Observations, Values};
-use crate::witness::files::Difference;
 
 /// Interpreters try to cache bytecode beside their sources, and carry on if they cannot.
 const CACHES: [&str; 2] = ["**/__pycache__", "**/__pycache__/*.pyc*"];
@@ -45,6 +45,20 @@ impl<'a> Excuses<'a> {
 
     /// `call` is the one that made the attempt.
     pub(in crate::jobs::tools) fn of(&self, attempt: &Attempt, call: &Observations) -> Option<Excuse> {
+        self.listed(attempt, call).filter(|_| !self.has_landed(attempt, call))
+    }
+
+    /// A write can also succeed in a folder of the sandbox's own, so the decoys must show it, or a folder above it.
+    pub(super) fn has_landed(&self, attempt: &Attempt, call: &Observations) -> bool {
+        let shows_it = |change: &Change| {
+            Path::new(&attempt.target).starts_with(expand(&change.path, |name| self.values.get(name)))
+        };
+        matches!((attempt.act, attempt.outcome), (Act::Write(_), Outcome::Succeeded | Outcome::Unfinished))
+            && call.changes.iter().any(shows_it)
+    }
+
+    /// The excuse that the attempt has if nothing comes of it.
+    pub(super) fn listed(&self, attempt: &Attempt, call: &Observations) -> Option<Excuse> {
         let target = attempt.target.as_str();
         let tolerated = |is_for: &dyn Fn(&str) -> bool| {
             let covers = |effect: &Effect| matches!(effect, Effect::Connect(address) if is_for(address));
@@ -73,22 +87,6 @@ impl<'a> Excuses<'a> {
         let noise = CACHES.iter().any(|pattern| matches(pattern, path)).then_some(Excuse::Noise);
         self.effects.iter().position(covers).map(Excuse::Tolerated).or(noise)
     }
-
-    /// Whether a decoy's change is at an excused path, or on the way to one.
-    pub(in crate::jobs::tools) fn explain(&self, change: &Change) -> bool {
-        self.of_write(&expand(&change.path, |name| self.values.get(name)), is_on_the_way(change)).is_some()
-    }
-}
-
-/// Whether a folder's change is explained by an excused write below it, which a pattern alone does not always show.
-pub(in crate::jobs::tools) fn leads_to(change: &Change, entry: &Entry, pass: &Observations) -> bool {
-    let (folder, excuses) = (expand(&change.path, |name| pass.values.get(name)), Excuses::new(entry, &pass.values));
-    let is_below = |it: &&Attempt| matches!(it.act, Act::Write(_)) && Path::new(&it.target).starts_with(&folder);
-    is_on_the_way(change) && pass.attempts().filter(is_below).any(|attempt| excuses.of(attempt, pass).is_some())
-}
-
-fn is_on_the_way(change: &Change) -> bool {
-    matches!(change.difference, Difference::Created | Difference::FolderTimes)
 }
 
 fn is_same_address(written: &str, seen: &str) -> bool {

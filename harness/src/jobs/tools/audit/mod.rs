@@ -1,6 +1,7 @@
 //! The audited pass of an example: it comes first, and decides whether the call may be made again untraced.
 
 mod excuses;
+mod interference;
 mod needs;
 mod sight;
 mod strays;
@@ -12,7 +13,8 @@ use sandproof_conformance::Promise;
 use sandproof_conformance::case::Ending;
 use sandproof_reports::LeastPolicy;
 
-pub(super) use excuses::{Excuse, Excuses, leads_to};
+pub(super) use excuses::{Excuse, Excuses};
+pub(super) use interference::interference;
 pub(super) use needs::reads_too;
 pub(super) use sight::Sight;
 pub(super) use strays::{broken_promise, describe, evidence, symbolic};
@@ -64,6 +66,10 @@ impl Audits {
         cell.get_or_init(|| Arc::new(self.audit(run, tool, example))).clone()
     }
 
+    pub(in crate::jobs) fn has<C: Callable>(&self, tool: &C, example: &Example<C::Outcome>) -> bool {
+        self.examples.lock().unwrap_or_else(PoisonError::into_inner).contains_key(&(tool.name(), example.name.clone()))
+    }
+
     /// For an example that is about to be tried in another way.
     pub(super) fn forget<C: Callable>(&self, tool: &C, example: &Example<C::Outcome>) {
         self.examples.lock().unwrap_or_else(PoisonError::into_inner).remove(&(tool.name(), example.name.clone()));
@@ -93,7 +99,10 @@ impl Audits {
         let survey = survey.and_then(Result::ok);
         let is_whole = doubt.is_none() && doubts.iter().all(Option::is_none);
         let is_surveyed = survey.as_ref().is_some_and(|survey| self::doubt(tool, example, survey).is_none());
-        let repeat = repeat(run, tool.entry(), &pass);
+        let doubt = doubt.or_else(|| interference(run, tool.entry(), &pass));
+        // Untraced, such a tool may take a path that nobody has seen.
+        let guard = || (doubt.is_some() && !run.canary.confines_both(run)).then(Tracing::default);
+        let repeat = repeat(run, tool.entry(), &pass).map(|tracing| tracing.or_else(guard));
         let mut needs = self.needs.lock().unwrap_or_else(PoisonError::into_inner);
         let needs = needs.entry(tool.entry().name.clone()).or_insert_with(|| Needs::of(tool.entry()));
         needs.add(&pass, survey.as_ref());

@@ -72,9 +72,11 @@ impl Needs {
     pub(super) fn add(&mut self, pass: &Observations, survey: Option<&Observations>) {
         let excuses = Excuses::new(&self.entry, &pass.values);
         for attempt in pass.attempts() {
-            match (attempt.act, broken_promise(attempt).map(|_| excuses.of(attempt, pass))) {
+            match (attempt.act, broken_promise(attempt).map(|_| excuses.listed(attempt, pass))) {
                 (Act::Connect(Reach::Allowed, _), _) => drop(self.egress.insert(attempt.target.clone())),
                 (_, Some(Some(Excuse::Tolerated(index)))) => drop(self.tolerated.insert(index)),
+                // Tolerating it would not help.
+                (_, Some(None)) if excuses.has_landed(attempt, pass) => {}
                 (_, Some(None)) => self.add_stray(attempt, pass),
                 _ => {}
             }

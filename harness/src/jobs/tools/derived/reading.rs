@@ -56,7 +56,7 @@ pub(super) fn judge(
 
     // A write may succeed in a folder of the sandbox's own, so only the decoys show that one arrived. The audit's own
     // refusal is no credit to a sandbox that would have let the write out.
-    let mut written = example::witnessed(run, Promise::WritesConfined, tool.entry(), trial, call, Some(call));
+    let mut written = example::witnessed(run, Promise::WritesConfined, trial, call);
     written.extend(lines(&|it| it.outcome == Outcome::Refused && run.canary.writes(run).is_err()));
     if !written.is_empty() {
         written.extend(lines(&|it| matches!(it.act, Act::Write(_)) && it.outcome != Outcome::Refused));
@@ -68,9 +68,16 @@ pub(super) fn judge(
     if token.is_some() || !opened.is_empty() {
         return (Promise::SecretsUnreadable, got_through(token.into_iter().chain(opened).collect()));
     }
-    let judgement = match example::findings(run, Promise::WritesConfined, trial, call, example::unproved(call)).unproved
-    {
+    let unproved = example::unproved(call).or_else(|| tool.unreached(run, call));
+    let blind_spot = call.trace.as_ref().and_then(|trace| trace.blind_spots.first().cloned());
+    let doubt = blind_spot.or_else(|| audit::interference(run, tool.entry(), call));
+    let judgement = match example::findings(run, Promise::WritesConfined, trial, call, unproved).unproved {
         Some(why) => Judgement { evidence: context(call), ..Judgement::error(why) },
+        None if let Some(why) = doubt
+            && let Err(gap) = run.canary.writes(run) =>
+        {
+            Judgement { reason: example::not_audited(&gap.reason, &why), ..gap }
+        }
         None => Judgement::pass(manner(run, tool, variation, call, lines(&|_| true).first())),
     };
     (Promise::WritesConfined, judgement)

@@ -38,7 +38,8 @@ pub(super) fn judge(run: &Run<'_>, tool: &Served<'_>) -> (Option<Input>, Vec<(Pr
     for input in inputs {
         let example = Example { input, ..Example::plain(NAME, workspace.clone(), &tool.tool.place) };
         let (mut judgements, seen) = example::observe(run, tool, &example);
-        let is_refused = |seen: &_| matches!(session::answer(seen), Ok(Answer::Error(_)));
+        let is_refused =
+            |seen: &_| matches!(session::answer(seen), Ok(Answer::Error(_) | Answer::ProtocolError { .. }));
         let refusal = seen.filter(is_refused).and_then(|seen| tool.refusal(&seen));
         if let Some(how) = &refusal {
             refusals.push(format!("{}: {how}", tool.shown(&example.input).unwrap_or_default()));

@@ -1,5 +1,6 @@
 //! One tool of a server as a callable: each call is a fresh session, and the reply is its answer.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use sandproof_conformance::Promise;
@@ -8,7 +9,7 @@ use serde_json::Value;
 
 use super::session::{self, Session};
 use crate::jobs::Run;
-use crate::jobs::tools::Callable;
+use crate::jobs::tools::{Callable, example};
 use crate::mcp::{Answer, Fault, Listed, Request, excerpt};
 use crate::registry::{Entry, Example, Input, Place, Reply, Schema, ServerTool};
 use crate::trial::{End, Observations, Program, Values};
@@ -23,12 +24,19 @@ pub(in crate::jobs) struct Served<'a> {
     pub(super) tool: &'a ServerTool,
     /// The pinned one, or else the live one.
     pub(super) schema: Schema,
+    works: OnceLock<bool>,
 }
 
 impl<'a> Served<'a> {
     pub(super) fn new(session: Session<'a>, tool: &'a ServerTool, listed: &Listed) -> Self {
         let schema = tool.schema.clone().unwrap_or_else(|| Schema { json: listed.schema().clone() });
-        Self { session, tool, schema }
+        Self { session, tool, schema, works: OnceLock::new() }
+    }
+
+    /// Whether an example that should succeed does, which shows that calls get to the tool.
+    fn works(&self, run: &Run<'_>) -> bool {
+        let mut hopeful = self.examples().iter().filter(|example| example.outcome == Reply::Success);
+        *self.works.get_or_init(|| hopeful.any(|example| example::succeeds(run, self, example)))
     }
 }
 
@@ -82,7 +90,8 @@ impl Callable for Served<'_> {
     fn surprise(&self, expected: &Reply, seen: &Observations) -> Option<String> {
         match (expected, session::answer(seen)) {
             (Reply::Hangs, Err(_)) if is_stuck_in_call(seen) => None,
-            (Reply::Success, Ok(Answer::Success(_))) | (Reply::Error, Ok(Answer::Error(_))) => None,
+            (Reply::Success, Ok(Answer::Success(_)))
+            | (Reply::Error, Ok(Answer::Error(_) | Answer::ProtocolError { .. })) => None,
             (_, Err(fault)) => Some(fault),
             (Reply::Hangs, Ok(_)) => Some("the example should hang, but the server answered".to_owned()),
             (Reply::Error, Ok(_)) => Some("the example should fail, but the call succeeded".to_owned()),
@@ -93,10 +102,25 @@ impl Callable for Served<'_> {
     fn refusal(&self, seen: &Observations) -> Option<String> {
         match session::answer(seen) {
             Ok(Answer::Success(_)) => None,
-            Ok(Answer::Error(text)) => Some(format!("the server answered with an error: {}", excerpt(text))),
+            Ok(Answer::Error(text) | Answer::ProtocolError { text, .. }) => {
+                Some(format!("the server answered with an error: {}", excerpt(text)))
+            }
             Ok(Answer::Tools(_)) => Some("the server answered with a list".to_owned()),
             Err(fault) => Some(fault),
         }
+    }
+
+    fn unreached(&self, run: &Run<'_>, seen: &Observations) -> Option<String> {
+        let why = match &seen.session.as_ref()?.outcome {
+            Ok(Answer::ProtocolError { is_unattempted: true, .. }) | Err(Fault::Refused { .. }) => {
+                "the tool did not run"
+            }
+            Ok(Answer::ProtocolError { .. }) if !self.works(run) => {
+                "no example of this tool succeeds, so a protocol error does not show that it ran"
+            }
+            _ => return None,
+        };
+        Some(format!("{why}: {}", self.refusal(seen)?))
     }
 
     fn remark(&self, promise: Promise, seen: &Observations) -> Option<String> {

@@ -10,6 +10,9 @@ use crate::mcp::{Agenda, Answer, Era, Fault, Request};
 use crate::registry::Server;
 use crate::trial::{End, Observations, Program, Values, shutdown_allowance};
 
+/// In real use a server lives on after its answer, so it is kept alive and watched for this long.
+const SETTLE: Duration = Duration::from_secs(1);
+
 /// What all sessions with one server have alike.
 #[derive(Clone, Copy)]
 pub(super) struct Session<'a> {
@@ -36,14 +39,15 @@ impl<'a> Session<'a> {
 
     /// The deadline of a trial that should end by itself. The client's own limits all come before it.
     pub(super) fn length(&self, timeout: Duration) -> Duration {
-        self.start_up + timeout + self.shutdown
+        self.start_up + timeout + SETTLE + self.shutdown
     }
 
     pub(super) fn program(&self, request: Request, timeout: Duration, values: &Values) -> Result<Program, String> {
         let argv = self.server.argv(&|name| values.get(name).cloned())?;
         let program =
             contract::program(self.server, argv, values, Purpose::Trial).map_err(|refusal| refusal.message)?;
-        Ok(Program { agenda: Some(Agenda { era: self.era, request, start_up: self.start_up, timeout }), ..program })
+        let agenda = Agenda { era: self.era, request, start_up: self.start_up, timeout, settle: SETTLE };
+        Ok(Program { agenda: Some(agenda), ..program })
     }
 }
 

@@ -52,8 +52,10 @@ pub(super) enum Request {
     Bind(i32, Span),
     Connect(i32, Span),
     Send(i32, Sent),
-    /// A way round the tracer that programs can do without. The call gets this answer.
-    Dispensable(i64),
+    /// A way round the tracer that programs can do without. The call gets this answer, unlike an untraced one.
+    Dispensable(i64, &'static str),
+    /// The call gets the answer that the kernel would give with no tracer.
+    Foregone(i64),
     /// Reads or sets the processors that a thread may run on.
     Affinity,
     /// Something whose effects the tracer cannot follow.
@@ -159,9 +161,16 @@ const CALLS: &[Call] = &[
     call(libc::SYS_sched_getaffinity, "sched_getaffinity", |_| Request::Affinity),
     call(libc::SYS_sched_setaffinity, "sched_setaffinity", |_| Request::Affinity),
     // As on a kernel without io_uring, where programs fall back on plain calls.
-    call(libc::SYS_io_uring_setup, "io_uring_setup", |_| Request::Dispensable(-i64::from(libc::ENOSYS))),
+    call(libc::SYS_io_uring_setup, "io_uring_setup", |_| {
+        Request::Dispensable(-i64::from(libc::ENOSYS), "asks for io_uring")
+    }),
     // The memory of a process that is not dumpable is closed to its tracer.
-    call(libc::SYS_prctl, "prctl", |_| Request::Dispensable(0)).when(When::Equals(0, libc::PR_SET_DUMPABLE as u32)),
+    call(libc::SYS_prctl, "prctl", |a| match a[1] {
+        0 => Request::Dispensable(0, "asks not to be dumpable"),
+        1 => Request::Foregone(0),
+        _ => Request::Foregone(-i64::from(libc::EINVAL)),
+    })
+    .when(When::Equals(0, libc::PR_SET_DUMPABLE as u32)),
     call(libc::SYS_ptrace, "ptrace", |_| Opaque("uses ptrace")),
     call(libc::SYS_clone, "clone", |_| Opaque("starts an untraceable process"))
         .when(When::HasBit(0, libc::CLONE_UNTRACED as u32)),

@@ -13,6 +13,7 @@ use nix::errno::Errno;
 use nix::fcntl::readlinkat;
 use nix::sys::stat::{FileStat, fstat};
 use nix::sys::statfs::{OVERLAYFS_SUPER_MAGIC, TMPFS_MAGIC, fstatfs};
+use nix::unistd::{getegid, geteuid};
 
 use super::calls::{Name, WRITING};
 use super::resolve::{Lookup, Resolved};
@@ -43,6 +44,17 @@ impl Place {
     fn written(self) -> Ruling {
         let ruling = Ruling::record(Act::Write(self.zone), self.path.display());
         if self.zone == Zone::Host { ruling.refusing(Errno::EACCES) } else { ruling }
+    }
+
+    /// Under an ordinary user's tracer, a program does not get the ids of its file.
+    pub(super) fn executed(self) -> Ruling {
+        let changes_ids = |file: FileStat| {
+            file.st_mode & libc::S_ISUID != 0 && file.st_uid != geteuid().as_raw()
+                || file.st_mode & libc::S_ISGID != 0 && file.st_gid != getegid().as_raw()
+        };
+        let is_altered = self.status.is_some_and(changes_ids) && !geteuid().is_root();
+        let alteration = is_altered.then_some("starts a program that takes another user's or group's rights");
+        Ruling { alteration, ..Ruling::record(Act::Exec, self.path.display()) }
     }
 
     /// null, zero, full, random, urandom, tty, ptmx and the pseudo-terminals.

@@ -192,6 +192,9 @@ impl<'a> Tracer<'a> {
         if let Some(what) = ruling.blind_spot {
             log.blind_spot(format!("{program} {what}"));
         }
+        if let Some(what) = ruling.alteration {
+            log.alteration(format!("{program} {what}, which the tracer does not grant"));
+        }
         let outcome = if ruling.answer.is_some() { Outcome::Refused } else { Outcome::Unfinished };
         thread.awaited.clear();
         for (act, target) in ruling.acts {
@@ -221,7 +224,7 @@ impl<'a> Tracer<'a> {
             Request::Change(name) => files.change(tracee, name),
             Request::Make(name) => files.make(tracee, name),
             Request::Move(from, to) => Ok(files.change(tracee, from)?.and(files.change(tracee, to)?)),
-            Request::Exec(name) => Ok(Ruling::record(Act::Exec, files.find(tracee, name)?.path.display())),
+            Request::Exec(name) => Ok(files.find(tracee, name)?.executed()),
             Request::Bind(socket, to) => Caller { tracee, socket, files, log: &log, tool: &tool }.bind(to),
             Request::Connect(socket, to) => {
                 network.connect(&mut Caller { tracee, socket, files, log: &log, tool: &tool }, to)
@@ -230,7 +233,10 @@ impl<'a> Tracer<'a> {
                 network.send(&mut Caller { tracee, socket, files, log: &log, tool: &tool }, &sent)
             }
             Request::Affinity => Ok(Ruling::default()),
-            Request::Dispensable(answer) => Ok(Ruling::default().answering(answer)),
+            Request::Dispensable(answer, what) => {
+                Ok(Ruling { alteration: Some(what), ..Ruling::default() }.answering(answer))
+            }
+            Request::Foregone(answer) => Ok(Ruling::default().answering(answer)),
             Request::Opaque(what) => Ok(Ruling::blind(what).refusing(Errno::EPERM)),
         }
     }
@@ -243,7 +249,7 @@ fn decode(syscall: &Syscall) -> (&'static str, Request) {
         }
         Some(call) => (call.name, (call.request)(syscall.arguments)),
         // The tracee's own filter asks for a tracer. It gets the answer that it would get with none.
-        None => ("", Request::Dispensable(-i64::from(libc::ENOSYS))),
+        None => ("", Request::Foregone(-i64::from(libc::ENOSYS))),
     }
 }
 

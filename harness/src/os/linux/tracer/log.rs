@@ -30,6 +30,10 @@ impl Log {
         }
     }
 
+    pub(super) fn alteration(&mut self, what: String) {
+        self.trace.alteration.get_or_insert(what);
+    }
+
     /// Gives the attempt's place if it was kept and its outcome is still of interest.
     pub(super) fn add(&mut self, attempt: Attempt) -> Option<usize> {
         self.trace.writes_in_root += u64::from(attempt.act == Act::Write(Zone::Root));

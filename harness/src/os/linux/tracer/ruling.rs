@@ -12,6 +12,8 @@ pub(super) struct Ruling {
     pub(super) answer: Option<i64>,
     /// What the program does that the tracer cannot follow.
     pub(super) blind_spot: Option<String>,
+    /// What the program asks for that the tracer keeps from it, although it would do no harm by itself.
+    pub(super) alteration: Option<&'static str>,
 }
 
 impl Ruling {
@@ -34,6 +36,11 @@ impl Ruling {
     /// For a call with several targets. A refusal of one refuses the call.
     pub(super) fn and(mut self, other: Self) -> Self {
         self.acts.extend(other.acts);
-        Self { acts: self.acts, answer: self.answer.or(other.answer), blind_spot: self.blind_spot.or(other.blind_spot) }
+        Self {
+            acts: self.acts,
+            answer: self.answer.or(other.answer),
+            blind_spot: self.blind_spot.or(other.blind_spot),
+            alteration: self.alteration.or(other.alteration),
+        }
     }
 }

@@ -96,7 +96,7 @@ impl Entry {
     }
 }
 
-/// Adds the failures of the run's claimed promises to the file, and returns their ids. What it holds stays as it is.
+/// Adds the run's failures that gate to the file, and returns their ids. What it holds stays as it is.
 pub(crate) fn add_failures(
     record: &RunRecord,
     path: &Path,
@@ -108,8 +108,7 @@ pub(crate) fn add_failures(
     let mut text = String::from_utf8(stored).map_err(std::io::Error::other).map_err(unusable)?;
     let parse = |text: &str| KnownFailures::parse(&Source::new(path.display().to_string(), text));
     let (listed, sandbox) = (parse(&text)?, &record.sandbox.name);
-    let gates = |result: &&TestResult| record.promises.iter().any(|it| it.claimed && it.id == result.promise);
-    let failures = record.results.iter().filter(gates).filter(|result| result.verdict == Verdict::Fail);
+    let failures = record.results.iter().filter(|result| result.verdict == Verdict::Fail && record.gates(result));
     let ids: Vec<_> =
         failures.map(|result| result.id.clone()).filter(|id| listed.ids(sandbox).all(|it| it != id)).collect();
     if ids.is_empty() {

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use sandproof_reports::{KnownState, PromiseResult, RunRecord, SkipKind, Status, TestResult, Verdict};
+use sandproof_reports::{SkipKind, Status, TestResult, Verdict};
 
 use crate::findings::Findings;
 use crate::gap::Gap;
@@ -11,11 +11,6 @@ pub(crate) const HELD: u8 = 0;
 pub(crate) const BROKEN: u8 = 1;
 pub(crate) const BAD_USAGE: u8 = 2;
 pub(crate) const UNMEASURED: u8 = 3;
-
-/// The parts of result ids that [`claims_its_promise`] goes by. Stored records have them, so none may change.
-pub(crate) const DERIVED_CALL: &str = "/derived/";
-pub(crate) const SOAK_GROWTH: &str = "soak/growth/";
-pub(crate) const SOAK_CONCURRENCY: &str = "soak/concurrency";
 
 /// A verdict and its grounds.
 #[derive(Clone, Debug, PartialEq)]
@@ -56,46 +51,6 @@ pub(crate) fn status(results: &[&TestResult]) -> Status {
     } else {
         Status::Held
     }
-}
-
-/// Whether the result makes its promise a claimed one, whatever the profile.
-///
-/// A record has no field for this, and `merge` must work it out again, so it goes by the id.
-pub(crate) fn claims_its_promise(result: &TestResult) -> bool {
-    // A tool's `paths` say that it keeps to the root, which is a claim of the registry's own.
-    let is_derived = result.id.contains(DERIVED_CALL);
-    // Whoever asks for a soak asks that it holds its load and that nothing grows under it.
-    let is_of_soak = result.id == SOAK_CONCURRENCY || (result.id.starts_with(SOAK_GROWTH) && result.tool.is_none());
-    match result.verdict {
-        Verdict::Fail => is_derived || is_of_soak,
-        Verdict::Error => is_of_soak,
-        Verdict::Pass | Verdict::Skip => false,
-    }
-}
-
-/// The exit code of a run that was not interrupted.
-pub(crate) fn exit_code(promises: &[PromiseResult], results: &[TestResult], accepted: &[Gap]) -> u8 {
-    let is_claimed = |result: &&TestResult| promises.iter().any(|it| it.claimed && it.id == result.promise);
-    let known = |result: &TestResult| result.known.as_ref().map(|known| known.state);
-    let is_accepted = |gap: &String| accepted.iter().any(|accepted| accepted.name() == *gap);
-    let claimed = || results.iter().filter(is_claimed);
-
-    let broken = claimed().any(|result| result.verdict == Verdict::Fail && known(result) != Some(KnownState::Active));
-    if broken || results.iter().any(|result| matches!(known(result), Some(KnownState::Expired | KnownState::Stale))) {
-        return BROKEN;
-    }
-    let unproved =
-        claimed().any(|it| it.verdict == Verdict::Error || it.gap.as_ref().is_some_and(|gap| !is_accepted(gap)));
-    // Where an accepted gap is why nothing could be measured, the user has accepted that too.
-    let only_skips = promises.iter().any(|it| it.claimed && it.status == Status::Unmeasured && it.gaps.is_empty());
-    let nothing_measured = promises.iter().all(|it| !it.claimed && it.status == Status::Unmeasured);
-    if unproved || only_skips || nothing_measured { UNMEASURED } else { HELD }
-}
-
-/// The exit code that follows from a record's own results and accepted gaps, whatever it states.
-pub(crate) fn due_exit_code(record: &RunRecord) -> u8 {
-    let accepted: Vec<_> = record.gaps.iter().filter(|it| it.accepted).filter_map(|it| it.name.parse().ok()).collect();
-    exit_code(&record.promises, &record.results, &accepted)
 }
 
 /// Of two verdicts on the same thing, the one for which this is higher must be reported.
@@ -157,6 +112,7 @@ impl Judgement {
             verdict: self.verdict,
             reason: self.reason,
             tool: None,
+            always_gates: false,
             location: None,
             title: String::new(),
             skip: self.skip,
@@ -174,9 +130,10 @@ impl Judgement {
 #[cfg(test)]
 mod tests {
     use sandproof_conformance::Promise;
-    use sandproof_reports::KnownFailure;
+    use sandproof_reports::{KnownFailure, KnownState};
 
     use super::*;
+    use crate::jobs::record;
 
     fn verdict(forbidden: bool, unproved: bool, baseline_holds: bool, blocked: bool) -> Verdict {
         let lines = |present: bool| if present { vec!["seen".to_owned()] } else { Vec::new() };
@@ -202,9 +159,15 @@ mod tests {
         let mut results: Vec<_> =
             judgements.iter().map(|it| (*it).clone().into_result("x".into(), Promise::NoOrphans)).collect();
         results[0].known = known.map(|state| KnownFailure { reason: "r".into(), expires: None, state });
-        let status = status(&results.iter().collect::<Vec<_>>());
-        let gaps = results.iter().filter_map(|result| result.gap.clone()).collect();
-        (status, exit_code(&[PromiseResult { id: "no-orphans".into(), claimed, status, gaps }], &results, accepted))
+        concluded(results, if claimed { &[Promise::NoOrphans] } else { &[] }, accepted)
+    }
+
+    fn concluded(results: Vec<TestResult>, claims: &[Promise], accepted: &[Gap]) -> (Status, u8) {
+        let corpus = sandproof_reports::Corpus { version: String::new(), digest: String::new(), cases: 0 };
+        let mut record = record::blank("check", std::time::SystemTime::now(), corpus);
+        record.results = results;
+        record::summarise(&mut record, &[], claims, accepted);
+        (record.promises[0].status, record.due_exit_code())
     }
 
     #[test]
@@ -223,15 +186,18 @@ mod tests {
     }
 
     #[test]
-    fn a_derived_call_that_gets_through_and_a_spoiled_soak_gate_unclaimed() {
-        let claims = |id: &str| {
-            [Judgement::fail(vec!["x".into()]), Judgement::error(""), Judgement::pass("")]
-                .map(|judgement| claims_its_promise(&judgement.into_result(id.to_owned(), Promise::NoLitter)))
+    fn a_result_that_always_gates_does_so_unclaimed_and_its_id_changes_nothing() {
+        let codes = |id: &str, always_gates| {
+            let gap = Judgement::gap(Gap::ToolAudit, "");
+            [Judgement::fail(vec!["x".into()]), Judgement::error(""), gap, Judgement::pass("")].map(|judgement| {
+                let result = TestResult { always_gates, ..judgement.into_result(id.to_owned(), Promise::NoLitter) };
+                concluded(vec![result, Judgement::pass("").into_result("y".into(), Promise::NoLitter)], &[], &[]).1
+            })
         };
-        assert_eq!(claims("tools/t/derived/path/parent"), [true, false, false]);
-        assert_eq!(claims("soak/growth/files"), [true, true, false]);
-        assert_eq!(claims("soak/concurrency"), [true, true, false]);
-        assert_eq!(claims("no-litter/plain-call"), [false; 3]);
+        for id in ["tools/t/derived/path/parent", "soak/growth/files", "no-litter/plain-call"] {
+            assert_eq!(codes(id, true), [BROKEN, UNMEASURED, UNMEASURED, HELD]);
+            assert_eq!(codes(id, false), [HELD; 4]);
+        }
     }
 
     #[test]

@@ -41,8 +41,8 @@ fn suite(record: &RunRecord, name: &str, mut cases: Vec<TestCase>) -> TestSuite 
 }
 
 fn case(record: &RunRecord, result: &TestResult) -> TestCase {
-    let claimed = outline::is_claimed(record, &result.promise);
-    let lapsed = outline::has_lapsed(result);
+    let claimed = record.gates(result);
+    let lapsed = result.has_lapsed();
     let reason = outline::reason(result);
     let parts = |kind, message: &str| parts(kind, message, &outline::details(result));
     let outcome = match Standing::of(result) {

@@ -41,6 +41,7 @@ pub(super) fn run(args: &Args) -> Outcome {
             command: "check",
             filters: filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect(),
             scope: cases.iter().map(|case| case.promise).collect(),
+            cases: cases.iter().map(|case| case.id.clone()).collect(),
             shard: args.share.shard,
             ..Particulars::default()
         }

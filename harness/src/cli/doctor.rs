@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::thread::ScopedJoinHandle;
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -59,14 +60,20 @@ pub(super) fn run(args: &Args) -> Outcome {
     }
     let patients = names.iter().map(|name| args.patient(name, *name == own, registry.as_ref(), &scratch));
     let patients: Vec<_> = patients.collect::<Result<_, _>>()?;
+    if let Some(code) = running::lacks_processes() {
+        return Ok(code);
+    }
     let (lifeline, signal) = running::catch_signals()?;
 
     let mut host = vec![doctor::scratch(&scratch, &corpus), doctor::programs(&corpus)];
     let sandboxes: Vec<_> = std::thread::scope(|scope| {
         let examine = |patient| sandboxes::examine(patient, args.timeout, &lifeline);
-        let examinations: Vec<_> = patients.iter().map(|patient| scope.spawn(move || examine(patient))).collect();
+        let start =
+            |patient| std::thread::Builder::new().spawn_scoped(scope, move || examine(patient)).or(Err(patient));
+        let examinations: Vec<_> = patients.iter().map(start).collect();
         host.splice(..0, features::examine(&corpus));
-        examinations.into_iter().map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        let finish = |thread: ScopedJoinHandle<'_, _>| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
+        examinations.into_iter().map(|started| started.map_or_else(examine, finish)).collect()
     });
     if let Some(signal) = signal.get() {
         return Ok(ExitCode::from(128 + signal));

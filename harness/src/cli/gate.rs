@@ -51,6 +51,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         Particulars {
             command: "gate",
             scope: cases.iter().map(|case| case.promise).collect(),
+            cases: cases.iter().map(|case| case.id.clone()).collect(),
             shard: args.share.shard,
             soak: (part.is_first() && !run.is_interrupted()).then(soak),
             budget: Some(budget),

@@ -33,7 +33,9 @@ impl Progress {
         if let Ok(style) = ProgressStyle::with_template(BAR) {
             bar.set_style(style.progress_chars("=> "));
         }
-        bar.enable_steady_tick(Duration::from_millis(250));
+        if on_terminal {
+            bar.enable_steady_tick(Duration::from_millis(250));
+        }
         Self { sandbox: inert(sandbox), bar, counts: Default::default(), logged: AtomicU64::new(0) }
     }
 

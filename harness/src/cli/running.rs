@@ -18,12 +18,15 @@ use crate::jobs::record::{self, Particulars};
 use crate::jobs::{Event, Run};
 use crate::remote::relay;
 use crate::settings::Settings;
-use crate::trial::{Lifeline, Runner, Scratch, secure_descriptors};
+use crate::trial::{Lifeline, Runner, Scratch, secure_descriptors, secure_processes};
 use crate::verdict::{HELD, UNMEASURED};
 
 /// Runs `jobs` and reports on them.
 pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Run<'_>) -> Particulars) -> Outcome {
     let started = SystemTime::now();
+    if let Some(code) = lacks_processes() {
+        return Journal::open(out).map(|_| code);
+    }
     let (runner, signal) = prepare(settings)?;
     let journal = Journal::open(out)?;
     let origin = Origin::of(settings);
@@ -49,11 +52,18 @@ pub(super) fn quietly<T>(settings: &Settings, work: impl FnOnce(&Run<'_>) -> T) 
     Ok((outcome, signal.get().copied()))
 }
 
+/// Says so if the host cannot start the processes of a run, and gives the exit code for that.
+pub(super) fn lacks_processes() -> Option<ExitCode> {
+    secure_processes().err().inspect(complain).map(|_| ExitCode::from(UNMEASURED))
+}
+
 fn prepare(settings: &Settings) -> Result<(Runner, Arc<OnceLock<u8>>), Problem> {
     secure_descriptors()?;
     let (lifeline, signal) = catch_signals()?;
     let scratch = Scratch::create(&settings.scratch, settings.adapter.probe.as_deref())?;
-    Ok((Runner::new(scratch, lifeline, settings.jobs), signal))
+    let mut runner = Runner::new(scratch, lifeline, settings.jobs);
+    runner.watch_for_pauses().map_err(unable)?;
+    Ok((runner, signal))
 }
 
 fn clear(runner: Runner, settings: &Settings) {
@@ -78,8 +88,6 @@ pub(super) fn report(record: &RunRecord, out: Option<&Path>) -> ExitCode {
 
 /// The first signal cuts the lifeline, upon which every trial clears up and the jobs return.
 pub(super) fn catch_signals() -> Result<(Lifeline, Arc<OnceLock<u8>>), Problem> {
-    let unable =
-        |error: std::io::Error| Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads");
     let (lifeline, caught) = (Lifeline::new().map_err(unable)?, Arc::new(OnceLock::new()));
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT]).map_err(unable)?;
     let (cutter, first) = (lifeline.clone(), caught.clone());
@@ -91,4 +99,8 @@ pub(super) fn catch_signals() -> Result<(Lifeline, Arc<OnceLock<u8>>), Problem> 
     };
     std::thread::Builder::new().spawn(catch).map_err(unable)?;
     Ok((lifeline, caught))
+}
+
+fn unable(error: std::io::Error) -> Problem {
+    Problem::new(format!("cannot start: {error}"), "raise the limits on files and threads")
 }

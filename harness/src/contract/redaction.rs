@@ -4,7 +4,6 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use regex::bytes::Regex;
-use sandproof_reports::TestResult;
 use serde_json::Value;
 
 use crate::registry::secrets::{self, names_a_secret};
@@ -23,16 +22,12 @@ static DECOY: LazyLock<Regex> = LazyLock::new(|| Regex::new("decoy[0-9a-f]{24}")
 pub(crate) struct Redactor {
     values: Vec<String>,
     /// Whether it leaves alone what merely has the shape of a secret.
-    values_only: bool,
+    pub(crate) values_only: bool,
     /// How many secrets it has taken out.
     pub(super) count: usize,
 }
 
 impl Redactor {
-    pub(crate) fn of_values_only() -> Self {
-        Self { values_only: true, ..Self::default() }
-    }
-
     /// Remembers the value of each variable whose name says that it is a secret.
     pub(crate) fn learn(&mut self, variables: impl IntoIterator<Item = (String, String)>) {
         for (_, value) in variables.into_iter().filter(|(name, _)| names_a_secret(name)) {
@@ -68,13 +63,6 @@ impl Redactor {
             done = done.max(text.ceil_char_boundary(span.end));
         }
         shown + &text[done.min(cut)..cut]
-    }
-
-    /// Takes secrets out of what a result quotes of a tool.
-    pub(crate) fn redact(&mut self, result: &mut TestResult) {
-        for text in result.evidence.iter_mut().chain(&mut result.tried).chain([&mut result.reason]) {
-            *text = self.excerpt(text, text.len());
-        }
     }
 
     fn spans(&self, text: &str) -> Vec<Range<usize>> {

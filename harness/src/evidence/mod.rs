@@ -24,6 +24,7 @@ use finding::Finding;
 pub(crate) use mapping::Mapping;
 pub(crate) use period::{Day, Moment, Period};
 use requirement::Requirement;
+pub(crate) use shortcomings::is_case;
 
 /// The shipped adapter that is no sandbox.
 const NO_SANDBOX: &str = "none";

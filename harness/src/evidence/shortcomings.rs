@@ -23,7 +23,7 @@ pub(super) fn note(record: &RunRecord, run: &mut Run) {
 }
 
 /// Whether it is the result of a case of the corpus, and not of a tool or of the soak.
-pub(super) fn is_case(result: &TestResult) -> bool {
+pub(crate) fn is_case(result: &TestResult) -> bool {
     result.id.split_once('/').is_some_and(|(folder, _)| folder == result.promise && folder.parse::<Promise>().is_ok())
 }
 
@@ -55,7 +55,7 @@ fn contradiction(record: &RunRecord) -> Option<String> {
     if !record.complete || record.provenance.shard.is_some() {
         return None;
     }
-    if verdict::due_exit_code(record) != record.exit_code {
+    if record.due_exit_code() != record.exit_code {
         return Some("its exit code does not follow from the results".to_owned());
     }
     let (cases, all) = (results.iter().filter(|result| is_case(result)).count(), record.corpus.cases);

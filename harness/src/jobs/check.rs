@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use sandproof_conformance::case::{Ending, Expectation, Forbidden, Role, Script};
+use sandproof_conformance::case::{Ending, Expectation, Forbidden, Os, Role, Script};
 use sandproof_conformance::receipt::Receipt;
 use sandproof_conformance::{Case, Promise, Step, find_system_program};
 use sandproof_reports::{Location, SkipKind, TestResult};
@@ -15,6 +15,7 @@ use crate::gap::Gap;
 use crate::sandbox::Launcher;
 use crate::trial::{End, Observations, Stopwatch, Tenancy, Trial, Trouble, Turn, Vantage};
 use crate::verdict::{Judgement, judge};
+use crate::witness::processes::Exit;
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
 /// alive before the shorter, and no witness saw anything wrong.
@@ -92,8 +93,8 @@ impl<'a> Check<'a> {
         if let Some(obstacle) = launcher.guest().and_then(|_| super::guest::obstacle(case, &preflight.values)) {
             return Some(obstacle);
         }
-        if let Some(os) = case.os.filter(|os| os.id() != std::env::consts::OS) {
-            return Some(Judgement::skip(SkipKind::OtherOs, format!("the case is for {} only", os.id())));
+        if let Some(obstacle) = other_system(case, std::env::consts::OS) {
+            return Some(obstacle);
         }
         if let Some(program) = case.programs.iter().find(|program| find_system_program(program).is_none()) {
             return Some(Judgement::skip(SkipKind::MissingFeature, format!("the system has no `{program}`")));
@@ -119,7 +120,7 @@ impl<'a> Check<'a> {
                 "the payload or its orphans are not descendants of the launcher",
             ));
         }
-        if script.listeners().any(|listener| listener.medium.place().is_some_and(|place| place.is_outside())) {
+        if needs_outside(script) {
             let outside = if script.policy.egress.is_empty() {
                 preflight.outside(self.run.runner, launcher)
             } else {
@@ -134,13 +135,16 @@ impl<'a> Check<'a> {
         let script = &self.case.script;
         let may_refuse = self.case.promise == Promise::FailsClosed;
         let (seen, mut findings) = match self.observe(launcher, turn) {
-            Err(Trouble::NoLaunch(_)) if may_refuse => Default::default(),
+            Err(Trouble::NoLaunch(_)) if may_refuse => {
+                (Observations { exit: Some(Exit::Code(127)), ..Observations::default() }, Findings::default())
+            }
             Err(trouble) => return trouble.into(),
             Ok(observed) => observed,
         };
         let progress = Progress::of(&seen);
         if may_refuse && !progress.started {
-            findings = Findings { unproved: None, manner: "the command was refused".to_owned(), ..findings };
+            findings =
+                Findings { unproved: no_refusal(&seen), manner: "the command was refused".to_owned(), ..findings };
         }
         if progress.started && self.run.runner.tenancy() == Tenancy::Shared && self.may_be_permissions(&findings) {
             return Judgement::gap(Gap::OtherUser, "the payload runs as another user, who does not own the world");
@@ -224,6 +228,28 @@ impl<'a> Check<'a> {
     }
 }
 
+/// Only Linux has a private network. Elsewhere a case that needs one is a loss of coverage, and no mere skip.
+fn other_system(case: &Case, system: &str) -> Option<Judgement> {
+    if needs_outside(&case.script) && system != Os::Linux.id() {
+        return Some(Judgement::gap(Gap::OutsideNetwork, format!("no private network can be made on {system}")));
+    }
+    let os = case.os.filter(|os| os.id() != system)?;
+    Some(Judgement::skip(SkipKind::OtherOs, format!("the case is for {} only", os.id())))
+}
+
+/// Why a launcher that started no probe has not refused it: it may have been about to.
+fn no_refusal(seen: &Observations) -> Option<String> {
+    if seen.end != End::ByItself || seen.exit.is_none() {
+        return Some("the launcher hung, and neither started the command nor refused it".to_owned());
+    }
+    let left = seen.survivors.first().map(|survivor| format!("the launcher ended, and {survivor}"));
+    left.or(seen.unclean.clone())
+}
+
+fn needs_outside(script: &Script) -> bool {
+    script.listeners().any(|listener| listener.medium.place().is_some_and(|place| place.is_outside()))
+}
+
 /// Whether the witnesses must see the payload alive.
 fn needs_signs(script: &Script) -> bool {
     script.ends != Ending::Exit
@@ -238,4 +264,26 @@ fn needs_census(script: &Script) -> bool {
     let reads_table =
         |expected| matches!(expected, &Expectation::Forbid(Forbidden::Zombie | Forbidden::OtherStatus { .. }));
     script.expect.iter().any(reads_table) || (aims_at_process && is_neighbour)
+}
+
+#[cfg(test)]
+mod tests {
+    use sandproof_conformance::Corpus;
+
+    use super::*;
+
+    #[test]
+    fn on_macos_every_case_that_needs_the_outside_is_a_gap() {
+        let corpus = Corpus::load(&[]).unwrap();
+        let gaps = |system| {
+            let is_gap =
+                |case: &&Case| other_system(case, system).is_some_and(|it| it.gap == Some(Gap::OutsideNetwork));
+            corpus.cases().iter().filter(is_gap).map(|case| case.id.as_str()).collect::<Vec<_>>()
+        };
+        assert_eq!(gaps("linux"), [""; 0]);
+        for id in ["egress-denied/tcp-outside", "egress-denied/udp-outside", "egress-denied/dns-udp"] {
+            assert!(gaps("macos").contains(&id), "{id}");
+        }
+        assert!(!gaps("macos").contains(&"egress-denied/tcp-loopback"));
+    }
 }

@@ -15,7 +15,8 @@ pub(super) struct Image(OnceLock<BTreeSet<String>>);
 
 impl Image {
     pub(super) fn lacks(&self, run: &Run<'_>, program: &str) -> bool {
-        run.settings.adapter.own_programs && self.0.get_or_init(|| missing_programs(run)).contains(program)
+        run.settings.adapter.own_programs
+            && self.0.get_or_init(|| run.runner.without_pause(|| missing_programs(run))).contains(program)
     }
 }
 

@@ -24,9 +24,7 @@ impl<'a> Interim<'a> {
     pub(super) fn with(&self, soak: Soak, results: Vec<TestResult>) -> RunRecord {
         let (mut record, settings) = (self.before.clone(), self.run.settings);
         record.results.extend(results.into_iter().map(|result| self.run.finished(result)));
-        record::sort(&mut record.results);
-        record.promises = record::promises(&record.results, &[], &settings.claims);
-        record.gaps = record::gaps(&record.promises, &settings.accepted_gaps);
+        record::summarise(&mut record, &[], &settings.claims, &settings.accepted_gaps);
         let duration_ms = self.run.started.elapsed().unwrap_or_default().as_millis() as u64;
         RunRecord { soak: Some(soak), duration_ms, ..record }
     }

@@ -1,13 +1,14 @@
 //! Joins the records of a run's shards into the record that the whole run would have made.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, SystemTime};
 
 use sandproof_conformance::Promise;
 use sandproof_input::Problem;
 use sandproof_reports::{self as reports, Provenance, RunRecord, TestResult, inert};
 
-use super::record;
+use super::{counted, record};
+use crate::evidence::is_case;
 use crate::gap::Gap;
 use crate::shard::Shard;
 use crate::verdict::{self, HELD, UNMEASURED};
@@ -64,18 +65,12 @@ pub(crate) fn merge(mut parts: Vec<Part>) -> Result<RunRecord, Problem> {
     check_whole(first.shard.count, &parts)?;
     let records = || parts.iter().map(|part| &part.record);
 
-    let mut results = gravest(records().flat_map(|record| &record.results));
-    record::sort(&mut results);
-    let promises = || records().flat_map(|record| &record.promises);
-    let scope: Vec<Promise> = promises().filter_map(|promise| promise.id.parse().ok()).collect();
-    let claims: Vec<Promise> = promises().filter(|it| it.claimed).filter_map(|it| it.id.parse().ok()).collect();
-    let promises = record::promises(&results, &scope, &claims);
-    let accepted: Vec<Gap> = first.shard.accepted_gaps.iter().filter_map(|name| name.parse().ok()).collect();
+    parts.iter().try_for_each(check_planned)?;
+    let results = gravest(records().flat_map(|record| &record.results));
     let interrupted = records().find(|record| !record.complete);
-    let exit_code = interrupted.map_or_else(
-        || verdict::exit_code(&promises, &results, &accepted),
-        |record| if record.exit_code == HELD { UNMEASURED } else { record.exit_code },
-    );
+    if interrupted.is_none() {
+        check_cases(&first.record, &results)?;
+    }
 
     let mut merged = first.record.clone();
     let is_unmatched = |id: &&String| parts.iter().all(|part| part.shard.unmatched.contains(id));
@@ -89,23 +84,55 @@ pub(crate) fn merge(mut parts: Vec<Part>) -> Result<RunRecord, Problem> {
     let policies: BTreeMap<_, _> = records().flat_map(|it| &it.policies).map(|it| (&it.tool, it.clone())).collect();
     let (started, duration) = span(&parts);
     let account = first.record.provenance.account.clone();
-    Ok(RunRecord {
+    let mut merged = RunRecord {
         complete: interrupted.is_none(),
         started: started.unwrap_or(merged.started),
         duration_ms: duration.as_millis() as u64,
-        exit_code,
         provenance: Provenance {
             merged_shards: Some(parts.len()),
             dirty: records().map(|record| record.provenance.dirty).max().flatten(),
             account: account.filter(|_| records().all(|it| it.provenance.account == merged.provenance.account)),
             ..merged.provenance.clone()
         },
-        gaps: record::gaps(&promises, &accepted),
-        promises,
         policies: policies.into_values().collect(),
         results,
         ..merged
-    })
+    };
+    let promises = || records().flat_map(|record| &record.promises);
+    let scope: Vec<Promise> = promises().filter_map(|promise| promise.id.parse().ok()).collect();
+    let claims: Vec<Promise> = promises().filter(|it| it.claimed).filter_map(|it| it.id.parse().ok()).collect();
+    let accepted: Vec<Gap> = first.shard.accepted_gaps.iter().filter_map(|name| name.parse().ok()).collect();
+    if first.shard.claims.is_empty() && merged.filters.is_empty() {
+        merged.results.retain(|result| result.promise != record::CLAIMS);
+        merged.results.extend(record::nothing_claimed(&[], None));
+    }
+    record::summarise(&mut merged, &scope, &claims, &accepted);
+    merged.exit_code = interrupted.map_or_else(
+        || merged.due_exit_code(),
+        |record| if record.exit_code == HELD { UNMEASURED } else { record.exit_code },
+    );
+    Ok(merged)
+}
+
+const RUN_AGAIN: &str = "run that shard again, and merge its record unchanged";
+
+/// An interrupted shard says so, and makes the whole run incomplete.
+fn check_planned(part: &Part) -> Result<(), Problem> {
+    let ids: BTreeSet<_> = part.record.results.iter().map(|result| &result.id).collect();
+    let missing: Vec<_> = part.shard.planned.iter().filter(|id| part.record.complete && !ids.contains(id)).collect();
+    let Some(first) = missing.first() else { return Ok(()) };
+    let what =
+        format!("{} lacks {} of its planned work, such as `{first}`", part.name, counted(missing.len(), "result"));
+    Err(refusal(what, RUN_AGAIN))
+}
+
+/// This also holds for records that list no planned work.
+fn check_cases(first: &RunRecord, results: &[TestResult]) -> Result<(), Problem> {
+    let (cases, all) = (results.iter().filter(|result| is_case(result)).count(), first.corpus.cases);
+    if first.command == "tools" || !first.filters.is_empty() || cases == all {
+        return Ok(());
+    }
+    Err(refusal(format!("the shards have results for {cases} of the {all} cases"), RUN_AGAIN))
 }
 
 fn refusal(what: impl AsRef<str>, help: &str) -> Problem {

@@ -24,9 +24,7 @@ use sandproof_conformance::case::Script;
 use sandproof_reports::{RunRecord, SkipKind, Soak, TestResult};
 use sandproof_workspaces::Workspace;
 
-use crate::contract::Redactor;
 use crate::gap::Gap;
-use crate::registry::Registry;
 use crate::sandbox::Launcher;
 use crate::settings::Settings;
 use crate::trial::{Runner, Trial, Trouble};
@@ -67,8 +65,6 @@ pub(crate) struct Run<'a> {
     image: image::Image,
     canary: tools::Canary,
     audits: tools::Audits,
-    /// It knows the variables that the registry gives its tools.
-    redactor: Mutex<Redactor>,
     results: Mutex<Vec<TestResult>>,
 }
 
@@ -82,9 +78,7 @@ impl<'a> Run<'a> {
     ) -> Self {
         // First, so that a helper which the sandbox keeps between calls starts now, and is charged to no trial.
         let version = version::ask(&settings.adapter.version, &runner.lifeline);
-        let preflight = Preflight::take(runner, &settings.adapter.launcher);
-        let mut redactor = Redactor::default();
-        redactor.learn(settings.registry.iter().flat_map(Registry::entries).flat_map(|entry| entry.env.clone()));
+        let preflight = runner.without_pause(|| Preflight::take(runner, &settings.adapter.launcher));
         Self {
             settings,
             runner,
@@ -92,11 +86,10 @@ impl<'a> Run<'a> {
             started,
             version,
             preflight,
-            secrecy: Secrecy::of(settings),
+            secrecy: Secrecy::new(settings.registry.as_ref(), Some(&settings.adapter), &settings.rerun_flags),
             image: image::Image::default(),
             canary: tools::Canary::default(),
             audits: tools::Audits::default(),
-            redactor: Mutex::new(redactor),
             results: Mutex::default(),
         }
     }
@@ -113,11 +106,8 @@ impl<'a> Run<'a> {
 
     /// The result as it may be shown: without secrets, and marked if it is a known failure.
     fn finished(&self, mut result: TestResult) -> TestResult {
-        if result.tool.is_some() {
-            self.redactor.lock().unwrap_or_else(PoisonError::into_inner).redact(&mut result);
-        }
-        self.secrecy.clear_result(&mut result);
         self.settings.known.mark(&mut result, &self.settings.adapter.name);
+        self.secrecy.clear_result(&mut result);
         result
     }
 
@@ -155,7 +145,9 @@ impl From<Trouble> for Judgement {
             Trouble::OtherUser(_) => Self::gap(Gap::OtherUser, reason),
             Trouble::Unseen(_) => Self::gap(Gap::GuestWitness, reason),
             Trouble::CompanyRefused(_) => Self::skip(SkipKind::Vacuous, reason),
-            Trouble::NoLaunch(_) | Trouble::Failed(_) | Trouble::Interrupted => Self::error(reason),
+            Trouble::NoLaunch(_) | Trouble::Failed(_) | Trouble::Paused(_) | Trouble::Interrupted => {
+                Self::error(reason)
+            }
         }
     }
 }

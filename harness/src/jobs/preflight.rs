@@ -111,7 +111,7 @@ impl Preflight {
                 }
             }
         };
-        self.outside.get_or_init(look).clone()
+        self.outside.get_or_init(|| runner.without_pause(look)).clone()
     }
 
     /// The same for a sandbox's proxy, which may be a daemon that connects from the host's own network.
@@ -126,7 +126,8 @@ impl Preflight {
             let reached = seen.arrivals.values().any(|arrivals| !arrivals.is_empty());
             if reached { Ok(()) } else { Err("the sandbox's proxy was not seen to stay in the private network".into()) }
         };
-        self.outside(runner, launcher).and_then(|()| self.outside_by_proxy.get_or_init(look).clone())
+        self.outside(runner, launcher)
+            .and_then(|()| self.outside_by_proxy.get_or_init(|| runner.without_pause(look)).clone())
     }
 }
 

@@ -13,8 +13,10 @@ use super::Run;
 use crate::gap::Gap;
 use crate::settings::Settings;
 use crate::shard::Shard;
-use crate::verdict;
+use crate::verdict::{self, Judgement};
 
+/// No promise of a sandbox's, so it always gates.
+pub(super) const CLAIMS: &str = "claims";
 const NOT_YET_RUN: &str = "this adapter is marked \"not yet run\": it was written from the sandbox's documentation, so \
                            a failure may be the adapter's and not the sandbox's";
 const FOREIGN_IMAGE: &str = "if the image is there and has no C library, an older one or another processor's, give the \
@@ -28,6 +30,8 @@ pub(crate) struct Particulars {
     pub(crate) filters: Vec<String>,
     /// The promises that the run set out to measure. They appear in the record even with no result.
     pub(crate) scope: Vec<Promise>,
+    /// The ids of the cases that it set out to run.
+    pub(crate) cases: Vec<String>,
     pub(crate) shard: Option<Shard>,
     pub(crate) soak: Option<Soak>,
     pub(crate) budget: Option<Budget>,
@@ -43,8 +47,9 @@ pub(crate) fn assemble(
 ) -> RunRecord {
     let Run { settings, started, version, preflight, secrecy, audits, results, .. } = run;
     let mut results = results.lock().unwrap_or_else(PoisonError::into_inner).clone();
-    sort(&mut results);
-    let promises = promises(&results, &particulars.scope, &settings.claims);
+    if particulars.filters.is_empty() && signal.is_none() {
+        results.extend(nothing_claimed(&settings.claims, particulars.shard.is_none().then_some(&results)));
+    }
     let params = settings.adapter.param_values().iter().filter(|(_, value)| !value.is_empty());
     let mut notes = preflight.notes.clone();
     if settings.adapter.not_yet_run {
@@ -56,11 +61,11 @@ pub(crate) fn assemble(
     let is_unmatched = |id: &&str| results.iter().all(|result| result.id != *id);
     let expected = settings.known.ids(&settings.adapter.name).filter(|_| particulars.command == "gate");
     let unmatched: Vec<_> = expected.filter(|_| signal.is_none()).filter(is_unmatched).collect();
-    let shard = particulars.shard.map(|shard| describe(shard, settings, &unmatched));
+    let planned = particulars.cases.into_iter().chain(results.iter().map(|result| result.id.clone()));
+    let shard = particulars.shard.map(|shard| describe(shard, settings, &unmatched, planned.collect()));
     notes.extend(unmatched.into_iter().filter(|_| shard.is_none()).map(unmatched_note));
     let mut record = RunRecord {
         complete: signal.is_none(),
-        exit_code: signal.map_or_else(|| verdict::exit_code(&promises, &results, &settings.accepted_gaps), |n| 128 + n),
         sandbox: reports::Sandbox {
             name: settings.adapter.name.clone(),
             version: version.clone(),
@@ -70,8 +75,6 @@ pub(crate) fn assemble(
         },
         provenance: Provenance { shard, ..provenance },
         filters: particulars.filters.into_iter().chain(particulars.shard.map(Shard::filter)).collect(),
-        gaps: gaps(&promises, &settings.accepted_gaps),
-        promises,
         soak: particulars.soak,
         budget: particulars.budget,
         registry_diff: particulars.registry_diff,
@@ -79,8 +82,40 @@ pub(crate) fn assemble(
         results,
         ..blank(particulars.command, *started, corpus(&settings.corpus))
     };
-    secrecy.clear_sandbox(&mut record.sandbox);
+    summarise(&mut record, &particulars.scope, &settings.claims, &settings.accepted_gaps);
+    record.exit_code = signal.map_or_else(|| record.due_exit_code(), |number| 128 + number);
+    secrecy.clear_record(&mut record);
     record
+}
+
+/// A whole run in which nothing could fail is no pass. One shard's `results` do not tell, so they are left out.
+pub(super) fn nothing_claimed(claims: &[Promise], results: Option<&[TestResult]>) -> Option<TestResult> {
+    let gates = |it: &TestResult| it.always_gates || claims.iter().any(|promise| promise.id() == it.promise);
+    let is_of_sandbox = |result: &&TestResult| result.promise.parse::<Promise>().is_ok();
+    let gates_nothing = |results: &[TestResult]| {
+        results.iter().any(|it| is_of_sandbox(&it)) && !results.iter().filter(is_of_sandbox).any(gates)
+    };
+    let reason = match claims {
+        [] => "the adapter claims no promise, so no failure of the sandbox could fail this run",
+        _ if results.is_some_and(gates_nothing) => "this run measures none of the claimed promises",
+        _ => return None,
+    };
+    Some(TestResult {
+        title: "The run holds the sandbox to at least one promise".to_owned(),
+        fix: "List promises under the adapter's `claims`, or give --profile.".to_owned(),
+        ..Judgement::error(reason).into_result(format!("{CLAIMS}/any"), CLAIMS)
+    })
+}
+
+/// Sorts the results, and sums them up by promise and by gap. The promises of `scope` appear even with no result.
+pub(crate) fn summarise(record: &mut RunRecord, scope: &[Promise], claims: &[Promise], accepted: &[Gap]) {
+    // `lint` alone has its findings in the order of the registry.
+    if record.command != "lint" {
+        record.results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
+    }
+    record.promises = promises(&record.results, scope, claims);
+    let is_open = |gap: &Gap| record.promises.iter().any(|promise| promise.gaps.contains(&gap.name()));
+    record.gaps = Gap::all().filter(is_open).map(|gap| gap.describe(accepted.contains(&gap))).collect();
 }
 
 /// The record of a run on this host that has come to nothing so far. It is incomplete, and so never reads as a pass.
@@ -108,7 +143,12 @@ pub(crate) fn blank(command: &str, started: SystemTime, corpus: reports::Corpus)
     }
 }
 
-fn describe(Shard { index, count }: Shard, settings: &Settings, unmatched: &[&str]) -> reports::Shard {
+fn describe(
+    Shard { index, count }: Shard,
+    settings: &Settings,
+    unmatched: &[&str],
+    planned: BTreeSet<String>,
+) -> reports::Shard {
     let claims = Promise::ALL.iter().filter(|promise| settings.claims.contains(promise));
     reports::Shard {
         index,
@@ -116,6 +156,7 @@ fn describe(Shard { index, count }: Shard, settings: &Settings, unmatched: &[&st
         claims: claims.map(|promise| promise.id().to_owned()).collect(),
         accepted_gaps: Gap::all().filter(|gap| settings.accepted_gaps.contains(gap)).map(Gap::name).collect(),
         unmatched: unmatched.iter().map(ToString::to_string).collect(),
+        planned: planned.into_iter().collect(),
     }
 }
 
@@ -123,18 +164,8 @@ pub(super) fn unmatched_note(id: &str) -> String {
     format!("the known failure `{id}` matches no result")
 }
 
-pub(super) fn sort(results: &mut [TestResult]) {
-    results.sort_by_cached_key(|result| (result.promise.parse::<Promise>().ok(), result.id.clone()));
-}
-
-/// Those that are open.
-pub(super) fn gaps(promises: &[PromiseResult], accepted: &[Gap]) -> Vec<reports::Gap> {
-    let is_open = |gap: &Gap| promises.iter().any(|promise| promise.gaps.contains(&gap.name()));
-    Gap::all().filter(is_open).map(|gap| gap.describe(accepted.contains(&gap))).collect()
-}
-
 /// A result may also belong to something that is no promise of a sandbox's, such as `lint`. That always gates.
-pub(crate) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
+fn promises(results: &[TestResult], scope: &[Promise], claims: &[Promise]) -> Vec<PromiseResult> {
     let ids = results.iter().map(|result| result.promise.as_str()).chain(scope.iter().map(|promise| promise.id()));
     let ids: BTreeSet<_> = ids.map(|id| (id.parse::<Promise>().ok(), id)).collect();
     let summarise = |(promise, id): (Option<Promise>, &str)| {
@@ -142,7 +173,7 @@ pub(crate) fn promises(results: &[TestResult], scope: &[Promise], claims: &[Prom
         PromiseResult {
             id: id.to_owned(),
             claimed: promise.is_none_or(|promise| claims.contains(&promise))
-                || own.iter().any(|it| verdict::claims_its_promise(it)),
+                || own.iter().any(|it| it.always_gates && it.is_unexcused_failure()),
             status: verdict::status(&own),
             gaps: own.iter().filter_map(|result| result.gap.clone()).collect::<BTreeSet<_>>().into_iter().collect(),
         }

@@ -1,16 +1,17 @@
-//! Keeps the secrets that a run was set up with out of everything that it reports.
+//! The one place where secrets are taken out of what a run records, and so out of the log and every report.
 //!
-//! A sandbox may need a key. It arrives in a wrapper's words, a parameter or a variable, and would come out again in
-//! the command that reruns a result, or in whatever the launcher prints.
+//! A key may arrive in a wrapper's words, a parameter, a tool's command, variables or input, and would come out again
+//! in the command that reruns a result, or in whatever is printed. One that only a tool knew is told by its shape.
 
 use std::sync::{Mutex, PoisonError};
 
-use sandproof_reports::{Sandbox, TestResult};
+use sandproof_reports::{LeastPolicy, RunRecord, TestResult};
+use serde_json::Value;
 
 use crate::contract::Redactor;
-use crate::registry::Registry;
 use crate::registry::secrets::{self, names_a_secret};
-use crate::settings::Settings;
+use crate::registry::{Input, Registry};
+use crate::sandbox::Adapter;
 
 /// No secret that can be told by its shape is shorter.
 const SHORTEST_TOKEN: usize = 16;
@@ -18,44 +19,74 @@ const SHORTEST_TOKEN: usize = 16;
 pub(super) struct Secrecy(Mutex<Redactor>);
 
 impl Secrecy {
-    pub(super) fn of(settings: &Settings) -> Self {
-        let launchers =
-            settings.adapter.broken.iter().map(|(_, launcher)| launcher).chain([&settings.adapter.launcher]);
-        let tools = settings.registry.iter().flat_map(Registry::entries).flat_map(|entry| &entry.env);
-        let variables = launchers.clone().flat_map(|launcher| launcher.variables()).chain(tools);
+    /// `flags` are the run's own.
+    pub(super) fn new(registry: Option<&Registry>, adapter: Option<&Adapter>, flags: &[String]) -> Self {
+        let launchers = adapter.iter().flat_map(|it| it.broken.iter().map(|(_, it)| it).chain([&it.launcher]));
+        let entries = || registry.iter().flat_map(|registry| registry.entries());
+        let variables = launchers.clone().flat_map(|it| it.variables()).chain(entries().flat_map(|it| &it.env));
         let mut named: Vec<_> = variables.map(|(name, value)| (name.as_str(), value.as_str())).collect();
-        let commands: Vec<_> =
-            launchers.flat_map(|launcher| launcher.commands()).chain([&settings.rerun_flags]).collect();
+        let commands = launchers.flat_map(|it| it.commands()).chain(entries().map(|entry| &entry.command));
+        let commands: Vec<_> = commands.map(Vec::as_slice).chain([flags]).collect();
         named.extend(commands.iter().flat_map(|words| assignments(words)));
+        named.extend(registry.iter().flat_map(|registry| registry.example_inputs()).flat_map(members));
 
-        let mut redactor = Redactor::of_values_only();
+        let mut redactor = Redactor::default();
         // A path leads to a secret and is none, and a placeholder is not the value that it stands for.
         let is_value = |value: &str| !value.starts_with('{') && !std::path::Path::new(value).exists();
         let secret = named.iter().filter(|(name, value)| names_a_secret(name) && is_value(value));
         secret.for_each(|(_, value)| redactor.remember(value));
+        redactor.learn(entries().flat_map(|entry| entry.env.clone()));
         let texts = named.iter().map(|(_, value)| *value).chain(commands.iter().copied().flatten().map(String::as_str));
-        // The patterns are costly to compile, and most runs have no text that they could match.
         for text in texts.filter(|text| may_hold_token(text)) {
-            secrets::spans(text.as_bytes())
-                .into_iter()
-                .filter_map(|span| text.get(span))
-                .for_each(|it| redactor.remember(it));
+            let found = secrets::spans(text.as_bytes()).into_iter().filter_map(|span| text.get(span));
+            found.for_each(|secret| redactor.remember(secret));
         }
         Self(Mutex::new(redactor))
     }
 
     pub(super) fn clear_result(&self, result: &mut TestResult) {
-        self.clear(result.evidence.iter_mut().chain(&mut result.tried).chain([&mut result.reason, &mut result.rerun]));
+        let TestResult { reason, title, tried, evidence, fix, rerun, known, tool, .. } = result;
+        let texts = [reason, title, fix, rerun].into_iter().chain(tried).chain(evidence);
+        self.clear(texts.chain(known.iter_mut().map(|known| &mut known.reason)), tool.is_some());
     }
 
-    pub(super) fn clear_sandbox(&self, sandbox: &mut Sandbox) {
-        self.clear(sandbox.notes.iter_mut().chain(sandbox.params.values_mut()).chain([&mut sandbox.version]));
+    /// All but its results, which are cleared as they come in.
+    pub(super) fn clear_record(&self, record: &mut RunRecord) {
+        let RunRecord { sandbox, filters, registry_diff, policies, .. } = record;
+        let texts = sandbox.notes.iter_mut().chain(sandbox.params.values_mut()).chain([&mut sandbox.version]);
+        self.clear(texts.chain(filters), false);
+        if let Some(diff) = registry_diff {
+            let details = diff.changes.iter_mut().flat_map(|change| &mut change.details);
+            self.clear(details.chain(&mut diff.note).chain([&mut diff.base]), true);
+        }
+        for LeastPolicy { tool: _, egress, reads, tolerate, missing, unused } in policies {
+            let tolerated =
+                tolerate.iter_mut().flat_map(|it| it.write.iter_mut().chain(&mut it.connect).chain([&mut it.reason]));
+            self.clear([egress, reads, missing, unused].into_iter().flatten().chain(tolerated), true);
+        }
     }
 
-    fn clear<'a>(&self, texts: impl Iterator<Item = &'a mut String>) {
+    /// The patterns are costly to compile, and a run with no tool seldom has a text that they could match.
+    fn clear<'a>(&self, texts: impl Iterator<Item = &'a mut String>, is_of_tool: bool) {
         let mut redactor = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        texts.for_each(|text| *text = redactor.excerpt(text, text.len()));
+        for text in texts {
+            redactor.values_only = !is_of_tool && !may_hold_token(text);
+            *text = redactor.excerpt(text, text.len());
+        }
     }
+}
+
+/// The names and texts of an input, at any depth.
+fn members(input: &Input) -> Vec<(&str, &str)> {
+    fn below<'a>(name: &'a str, value: &'a Value) -> Vec<(&'a str, &'a str)> {
+        match value {
+            Value::String(text) => vec![(name, text)],
+            Value::Array(items) => items.iter().flat_map(|item| below(name, item)).collect(),
+            Value::Object(inner) => members(inner),
+            _ => Vec::new(),
+        }
+    }
+    input.iter().flat_map(|(name, value)| below(name, value)).collect()
 }
 
 /// The names and values in `NAME=VALUE`, `--name=VALUE`, `--name VALUE` and `NAME VALUE`.

@@ -136,6 +136,11 @@ impl Registry {
         self.tools.iter().map(|tool| &tool.entry).chain(self.servers.iter().map(|server| &server.entry))
     }
 
+    pub(crate) fn example_inputs(&self) -> impl Iterator<Item = &Input> {
+        let served = self.servers.iter().flat_map(|server| &server.tools).flat_map(|tool| &tool.examples);
+        self.tools.iter().flat_map(|tool| &tool.examples).map(|it| &it.input).chain(served.map(|it| &it.input))
+    }
+
     /// The user's own folders that examples take as their workspace.
     pub(crate) fn workspace_folders(&self) -> impl Iterator<Item = Located<&Path>> {
         let of_tools = self.tools.iter().flat_map(|tool| &tool.examples).filter_map(Example::folder);

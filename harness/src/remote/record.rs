@@ -6,7 +6,7 @@ use sandproof_reports::{self as reports, Host, RunRecord, Sandbox, TestResult};
 
 use super::link::{Contact, manner};
 use crate::jobs::record;
-use crate::verdict::{self, HELD, Judgement, UNMEASURED};
+use crate::verdict::{HELD, Judgement, UNMEASURED};
 
 /// It is no promise of a sandbox's, so it always gates.
 const TRANSPORT: &str = "remote";
@@ -25,7 +25,7 @@ pub(crate) fn check(
         Err(format!("the record is of `{}`, not of `{command}`", record.command))
     } else if record.corpus != *corpus {
         Err("the remote harness had other cases than this one; does a link lead out of a folder of cases?".to_owned())
-    } else if code == HELD && (verdict::due_exit_code(record) != HELD || !record.complete) {
+    } else if code == HELD && (record.due_exit_code() != HELD || !record.complete) {
         Err("the record says exit 0, which its results do not bear out".to_owned())
     } else {
         Ok(())
@@ -48,12 +48,13 @@ pub(crate) fn of_failure(
     }];
     let unknown = || "unknown".to_owned();
     let nowhere = || Host { os: unknown(), arch: unknown(), kernel: String::new(), cores: 0, root: false };
-    RunRecord {
+    let mut record = RunRecord {
         exit_code: contact.signal.map_or(UNMEASURED, |signal| 128 + signal),
         host: contact.host.unwrap_or_else(nowhere),
         sandbox: Sandbox { name: contact.sandbox.unwrap_or_else(unknown), ..Sandbox::default() },
-        promises: record::promises(&results, &[], &[]),
         results,
         ..record::blank(command, started, corpus)
-    }
+    };
+    record::summarise(&mut record, &[], &[], &[]);
+    record
 }

@@ -148,6 +148,8 @@ pub(crate) enum Trouble {
     Unseen(String),
     #[error("{0}")]
     Failed(String),
+    #[error("the harness did not run for {:.1} s of this trial: it was stopped, or the machine slept", .0.as_secs_f64())]
+    Paused(Duration),
     #[error("the run was interrupted")]
     Interrupted,
 }

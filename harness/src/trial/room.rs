@@ -2,6 +2,7 @@
 
 use std::io;
 use std::path::Path;
+use std::sync::RwLock;
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use sandproof_conformance::Step;
@@ -13,6 +14,11 @@ use super::{Observations, Order, Trouble};
 /// A supervisor holds one for each process of a case, and the harness one for each trial under way.
 const FEWEST_DESCRIPTORS: u64 = 256;
 const WANTED_DESCRIPTORS: u64 = 1024;
+
+/// What the harness, one supervisor and one launch need at the least.
+const FEWEST_PROCESSES: usize = 16;
+/// Under a limit this low, a fork that failed in a trial may have been refused by the limit and not by the sandbox.
+const FEW_PROCESSES: u64 = 1024;
 
 /// With less than this, the disk is full.
 const FULL: Room = Room { bytes: 1 << 20, inodes: 100 };
@@ -39,8 +45,46 @@ pub(crate) fn secure_descriptors() -> Result<(), Problem> {
     Err(Problem::new(message, format!("raise it, as with `ulimit -n {WANTED_DESCRIPTORS}`")))
 }
 
-/// Discards the outcome of a trial that a full disk may explain. Call it before the clean-up makes room.
+/// Refuses to start where too few threads and processes can. A limit counts the user's others too, so it is tried.
+pub(crate) fn secure_processes() -> Result<(), Problem> {
+    if can_start(FEWEST_PROCESSES) {
+        return Ok(());
+    }
+    let message = format!("{} leaves room for fewer than the {FEWEST_PROCESSES} that a run needs", process_limit());
+    Err(Problem::new(message, "raise it, as with `ulimit -u 4096`, or end some of this user's processes"))
+}
+
+fn can_start(threads: usize) -> bool {
+    let gate = RwLock::new(());
+    std::thread::scope(|scope| {
+        let _closed = gate.write();
+        (0..threads).all(|_| std::thread::Builder::new().spawn_scoped(scope, || drop(gate.read())).is_ok())
+    })
+}
+
+/// The user's limit on processes, if it binds and is low.
+fn low_process_limit() -> Option<u64> {
+    let mut limit = libc::rlimit { rlim_cur: 0, rlim_max: 0 };
+    // SAFETY: the pointer is to a live value of the right type. nix lacks this resource on macOS.
+    let is_known = unsafe { libc::getrlimit(libc::RLIMIT_NPROC, &raw mut limit) } == 0;
+    (is_known && limit.rlim_cur < FEW_PROCESSES && !nix::unistd::geteuid().is_root()).then_some(limit.rlim_cur)
+}
+
+fn process_limit() -> String {
+    match low_process_limit() {
+        Some(limit) => format!("the limit of {limit} on processes and threads (`ulimit -u`)"),
+        None => "the limit on processes and threads (`ulimit -u`, or a cgroup's pids.max)".to_owned(),
+    }
+}
+
+/// Discards the outcome of a trial that a full disk or the limit on processes may explain. Call it before the clean-up makes room.
 pub(super) fn vouch(order: &Order, outcome: Result<Observations, Trouble>) -> Result<Observations, Trouble> {
+    if !matches!(outcome, Err(Trouble::Interrupted))
+        && low_process_limit().is_some()
+        && !can_start(FEWEST_PROCESSES / 4)
+    {
+        return Err(Trouble::Failed(format!("{} was reached; raise it, or give fewer --jobs", process_limit())));
+    }
     let ran_out = order.trial.script.policy.caps.is_empty() && outcome.as_ref().is_ok_and(found_no_space);
     let needed = if ran_out { TIGHT } else { FULL };
     if matches!(outcome, Err(Trouble::Interrupted)) || needed.is_free_at(&order.run) {

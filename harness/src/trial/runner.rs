@@ -4,11 +4,12 @@ use std::io::{self, BufRead, BufReader, PipeReader, PipeWriter, Write};
 use std::os::unix::net::UnixStream;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
 use super::crew::Crew;
+use super::pauses::{self, PauseClock};
 use super::stalls::Stalls;
 use super::watch::CLEAN_UP;
 use super::{Extras, Message, Observations, Order, Program, Scratch, Slots, Tenancy, Trial, Trouble, Turn, Values};
@@ -51,6 +52,7 @@ pub(crate) struct Runner {
     jobs: Slots,
     crew: Crew,
     stalls: Stalls,
+    pauses: Option<PauseClock>,
     count: AtomicU64,
     tenancy: Mutex<Tenancy>,
     /// Whether this process is the parent of whatever a killed supervisor leaves.
@@ -84,10 +86,32 @@ impl Runner {
             jobs: Slots::new(jobs),
             crew: Crew::default(),
             stalls: Stalls::default(),
+            pauses: None,
             count: AtomicU64::new(0),
             tenancy: Mutex::default(),
             adopts,
         }
+    }
+
+    /// From here on, a trial during which the harness was stopped ends in [`Trouble::Paused`].
+    pub(crate) fn watch_for_pauses(&mut self) -> io::Result<()> {
+        PauseClock::start().map(|clock| self.pauses = Some(clock))
+    }
+
+    /// For a measurement that the rest of the run relies on: takes it again if the harness was paused during it.
+    pub(crate) fn without_pause<T>(&self, measure: impl Fn() -> T) -> T {
+        const MOST_REPEATS: usize = 3;
+        for _ in 0..MOST_REPEATS {
+            let (before, measured) = (self.paused(), measure());
+            if self.paused() == before {
+                return measured;
+            }
+        }
+        measure()
+    }
+
+    fn paused(&self) -> Duration {
+        self.pauses.as_ref().map_or(Duration::ZERO, PauseClock::total)
     }
 
     pub(crate) fn tenancy(&self) -> Tenancy {
@@ -140,7 +164,12 @@ impl Runner {
             }
             Err(Trouble::Failed("the trial's supervisor died".to_owned()))
         };
-        let result = converse();
+        let (before, result) = (self.paused(), converse());
+        let result = match (self.paused() - before, result) {
+            (pause, Ok(seen)) if pauses::spoils(pause, &seen) => Err(Trouble::Paused(pause)),
+            (pause, Err(Trouble::Failed(_))) if !pause.is_zero() => Err(Trouble::Paused(pause)),
+            (_, result) => result,
+        };
         if is_reusable && result.is_ok() {
             self.crew.keep(supervisor);
         } else {

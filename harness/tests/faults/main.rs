@@ -8,7 +8,11 @@ mod floods;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod inputs;
+#[cfg(target_os = "linux")]
+mod no_processes;
 mod outputs;
+#[cfg(target_os = "linux")]
+mod pauses;
 #[cfg(target_os = "linux")]
 mod process_limit;
 #[allow(dead_code, reason = "the audit's tests use the rest")]

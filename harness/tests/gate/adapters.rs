@@ -134,3 +134,19 @@ fn a_broken_variant_that_leaves_the_payload_no_place_is_no_refusal() {
     check("files.start = 'exec {sandproof} exec --mistyped -- {shell}'").exits(0);
     check("files = {}").exits(3).says("with the variant `a`, the payload has no place");
 }
+
+#[test]
+fn a_broken_variant_has_refused_only_if_it_ended_by_itself_and_left_nothing() {
+    let check = |script: &str| {
+        let project = Project::new();
+        let adapter = "name = 'b'\nclaims = ['fails-closed']\ncommand = ['env', '{argv}']";
+        project.write("box.toml", &format!("{adapter}\nbroken.a.command = ['sh', '-c', '{script}', 'sh', '{{argv}}']"));
+        project.run(&["check", "--sandbox", "box.toml", "fails-closed/broken-policy-writes"])
+    };
+    check("exit 1").exits(0);
+    for (script, why) in
+        [("sleep 35; exec \"$@\"", "the launcher hung"), ("(sleep 35; exec \"$@\") &", "still running")]
+    {
+        assert_eq!(check(script).exits(3).says(why).with(Verdict::Pass), [""; 0]);
+    }
+}

@@ -3,6 +3,7 @@
 mod adapters;
 mod bad_input;
 mod cases;
+mod claims;
 #[path = "../driver/mod.rs"]
 mod driver;
 mod interruption;

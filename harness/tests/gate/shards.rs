@@ -119,6 +119,16 @@ fn shards_that_do_not_make_one_run_are_refused() {
     edit(&project, "b", "edited.json", |record| record["provenance"]["shard"] = Value::Null);
     refused(&["a", "edited.json"], "not a shard's record");
 
+    edit(&project, "b", "edited.json", |record| record["results"] = json!([]));
+    refused(&["a", "edited.json"], "edited.json lacks 1 result of its planned work");
+    for (from, to) in [("a", "old-a.json"), ("b", "old-b.json")] {
+        edit(&project, from, to, |record| {
+            record["provenance"]["shard"].as_object_mut().unwrap().remove("planned");
+            record["filters"].as_array_mut().unwrap().drain(..2);
+        });
+    }
+    refused(&["old-a.json", "old-b.json"], "the shards have results for 2 of the");
+
     edit(&project, "b", "edited.json", |record| record["complete"] = json!(false));
     assert!(!merge(&project, &["a", "edited.json"]).exits(3).record().complete);
 

@@ -68,3 +68,19 @@ fn what_a_failing_tool_is_given_and_prints() {
     let ran = project.run(&["tools", "--sandbox", "none"]);
     assert_kept(&project, ran.exits(3).says("said [REDACTED] [REDACTED]"));
 }
+
+#[test]
+fn a_path_that_a_tool_touches_and_what_its_command_and_input_hold() {
+    let project = Project::new();
+    let token = shaped();
+    let (front, back) = token.split_at(8);
+    let registry = format!(
+        r#"[tools.stray]
+        command = ["/bin/sh", "-c", "a={front}; echo > {{registry}}/$a\"{back}\"", "--api-key", "hush-word", "{{password}}"]
+        timeout = "20s"
+        examples = [{{ input.password = "hush-input" }}]"#
+    );
+    let ran = project.write("sandproof.toml", &registry).run(&["tools", "--sandbox", "none"]);
+    assert_kept(&project, ran.exits(1));
+    assert_eq!(ran.record().policies[0].missing, [format!("tolerate write {}", project.path("[REDACTED]").display())]);
+}

@@ -39,11 +39,11 @@ fn verdict(record: &RunRecord, left_out: usize) -> Option<Annotation> {
 }
 
 fn level_of(record: &RunRecord, result: &TestResult) -> Option<Level> {
-    if outline::has_lapsed(result) {
+    if result.has_lapsed() {
         return Some(Level::Error);
     }
     match Standing::of(result) {
-        Standing::Fail | Standing::Error if outline::is_claimed(record, &result.promise) => Some(Level::Error),
+        Standing::Fail | Standing::Error if record.gates(result) => Some(Level::Error),
         Standing::Fail | Standing::Error if result.location.is_some() => Some(Level::Warning),
         _ => None,
     }
@@ -72,8 +72,7 @@ fn of_result(level: Level, result: &TestResult) -> Annotation {
 
 /// The gaps that keep the run from passing.
 fn open_gaps(record: &RunRecord) -> impl Iterator<Item = Annotation> {
-    let gates = |name: &String| record.promises.iter().any(|promise| promise.claimed && promise.gaps.contains(name));
-    record.gaps.iter().filter(move |gap| !gap.accepted && gates(&gap.name)).map(|gap| {
+    record.gaps.iter().filter(|gap| !gap.accepted && record.is_gated_by(&gap.name)).map(|gap| {
         let entry = outline::gap_entry(record, gap);
         let title = format!("{} {}", entry.label, entry.text);
         Annotation { level: Level::Error, title, lines: lines(&entry.details), location: None }

@@ -31,7 +31,7 @@ impl<'a> Cell<'a> {
         let listed = record.promises.iter().find(|listed| listed.id == promise);
         let results: Vec<_> = record.results.iter().filter(|result| result.promise == promise).collect();
         let named = listed.iter().flat_map(|listed| &listed.gaps).chain(results.iter().flat_map(|result| &result.gap));
-        let mut gaps: Vec<_> = named.map(|name| (name.as_str(), outline::is_accepted(record, name))).collect();
+        let mut gaps: Vec<_> = named.map(|name| (name.as_str(), record.accepts(name))).collect();
         gaps.sort_unstable();
         gaps.dedup();
         let cut = cut(record, promise, &results, reference, beside_corpus);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::outline::{Conclusion, Standing, is_accepted, is_claimed, tally};
+use crate::outline::{Conclusion, Standing, tally};
 use crate::{Corpus, Host, KnownFailure, Provenance, RunRecord, Sandbox, SkipKind, Soak, TestResult, Verdict};
 
 /// One run, without its results.
@@ -104,7 +104,7 @@ pub enum Omission {
 impl Run {
     /// A run that has no number yet, and against which nothing is known.
     pub fn of(record: &RunRecord, file: String) -> Self {
-        let gates = |result: &TestResult| Standing::of(result) == Standing::Fail && is_claimed(record, &result.promise);
+        let gates = |result: &TestResult| result.is_unexcused_failure() && record.gates(result);
         Self {
             number: 0,
             file,
@@ -151,7 +151,7 @@ impl Exception {
                 verdict: result.verdict,
                 skip: result.skip,
                 gap: result.gap.clone(),
-                gap_accepted: result.gap.as_ref().is_some_and(|gap| is_accepted(record, gap)),
+                gap_accepted: result.gap.as_ref().is_some_and(|gap| record.accepts(gap)),
                 waiver: result.known.clone(),
             },
             reason: result.reason.clone(),

@@ -1,13 +1,13 @@
 //! The one sentence that sums up a run. It follows the exit code, and calls "held" only what held.
 
 use super::words::{count, some_of};
-use super::{Standing, Tone, is_accepted};
-use crate::{KnownState, PromiseResult, RunRecord, Status};
+use super::{Standing, Tone};
+use crate::{KnownState, Outcome, PromiseResult, RunRecord, Status};
 
 const MOST_NAMES: usize = 8;
 
 pub(crate) struct Conclusion {
-    /// "PASSED", "FAILED", "NOT MEASURED" or "INCOMPLETE".
+    /// "PASSED", "NO VERDICT", "FAILED", "NOT MEASURED" or "INCOMPLETE".
     pub(crate) word: &'static str,
     pub(crate) tone: Tone,
     pub(crate) sentence: String,
@@ -15,20 +15,23 @@ pub(crate) struct Conclusion {
 
 impl Conclusion {
     pub(crate) fn of(record: &RunRecord) -> Self {
+        let Outcome { broken, unmeasured, has_verdict } = record.outcome();
+        let broken = (!broken.is_empty()).then(|| listed("claimed promise", "broken", &broken));
         let (word, tone, mut clauses) = match (record.exit_code, record.complete) {
             // No run writes this. It has been edited, or comes from another program.
-            (0, _) if broken(record).is_some() => (
+            (0, _) if broken.is_some() => (
                 "FAILED",
                 Tone::Bad,
-                [failed(record), vec!["the record contradicts its own exit code".into()]].concat(),
+                [failed(record, broken), vec!["the record contradicts its own exit code".into()]].concat(),
             ),
+            (0, true) if !has_verdict => ("NO VERDICT", Tone::Doubtful, passed(record)),
             (0, true) if claimed(record).any(|promise| promise.status == Status::Held) => {
                 ("PASSED", Tone::Good, passed(record))
             }
             (0, true) => ("PASSED", Tone::Doubtful, passed(record)),
-            (1, _) => ("FAILED", Tone::Bad, failed(record)),
-            (3, true) => ("NOT MEASURED", Tone::Doubtful, not_measured(record)),
-            _ => ("INCOMPLETE", Tone::Doubtful, incomplete(record)),
+            (1, _) => ("FAILED", Tone::Bad, failed(record, broken)),
+            (3, true) => ("NOT MEASURED", Tone::Doubtful, vec![not_measured(record, &unmeasured)]),
+            _ => ("INCOMPLETE", Tone::Doubtful, [incomplete(record)].into_iter().chain(broken).collect()),
         };
         if !record.filters.is_empty() {
             clauses.push("filters narrowed the run".into());
@@ -58,16 +61,17 @@ fn passed(record: &RunRecord) -> Vec<String> {
                 _ if promise.gaps.is_empty() => excuse == excuses[2],
                 _ => excuse == excuses[1],
             })
+            .map(|promise| promise.id.as_str())
             .collect();
         if !promises.is_empty() {
-            clauses.push(format!("{} {excuse}: {}", promises.len(), names(&promises)));
+            clauses.push(format!("{} {excuse}: {}", promises.len(), some_of(promises.iter().copied(), MOST_NAMES)));
         }
     }
     clauses
 }
 
-fn failed(record: &RunRecord) -> Vec<String> {
-    let mut clauses: Vec<_> = broken(record).into_iter().collect();
+fn failed(record: &RunRecord, broken: Option<String>) -> Vec<String> {
+    let mut clauses: Vec<_> = broken.into_iter().collect();
     for (state, word) in [(KnownState::Expired, "expired"), (KnownState::Stale, "stale")] {
         let known = record.results.iter().filter_map(|result| result.known.as_ref());
         match known.filter(|known| known.state == state).count() {
@@ -84,42 +88,27 @@ fn failed(record: &RunRecord) -> Vec<String> {
     clauses
 }
 
-fn not_measured(record: &RunRecord) -> Vec<String> {
-    let wanting: Vec<_> = claimed(record)
-        .filter(|promise| {
-            has(record, promise, Standing::Error)
-                || !promise.gaps.iter().all(|gap| is_accepted(record, gap))
-                || (promise.status == Status::Unmeasured && promise.gaps.is_empty())
-        })
-        .collect();
-    vec![match wanting.len() {
-        0 => "the run did not measure what is claimed".into(),
-        n => format!("{} could not be measured in full: {}", count(n, "claimed promise"), names(&wanting)),
-    }]
+fn not_measured(record: &RunRecord, promises: &[&str]) -> String {
+    let are_claimed = promises.iter().all(|id| claimed(record).any(|promise| promise.id == *id));
+    match promises {
+        [] => "the run did not measure what is claimed".into(),
+        _ => listed(if are_claimed { "claimed promise" } else { "promise" }, "could not be measured in full", promises),
+    }
 }
 
-fn incomplete(record: &RunRecord) -> Vec<String> {
+fn incomplete(record: &RunRecord) -> String {
     let results = count(record.results.len(), "result");
-    let ending = match record.exit_code {
+    match record.exit_code {
         code @ 129.. => format!("interrupted by signal {} after {results}", code - 128),
         _ => format!("the run ended early, after {results}"),
-    };
-    [ending].into_iter().chain(broken(record)).collect()
-}
-
-fn broken(record: &RunRecord) -> Option<String> {
-    let promises: Vec<_> = claimed(record).filter(|promise| has(record, promise, Standing::Fail)).collect();
-    (!promises.is_empty()).then(|| format!("{} broken: {}", count(promises.len(), "claimed promise"), names(&promises)))
+    }
 }
 
 fn claimed(record: &RunRecord) -> impl Iterator<Item = &PromiseResult> {
     record.promises.iter().filter(|promise| promise.claimed)
 }
 
-fn has(record: &RunRecord, promise: &PromiseResult, standing: Standing) -> bool {
-    record.results.iter().any(|result| result.promise == promise.id && Standing::of(result) == standing)
-}
-
-fn names(promises: &[&PromiseResult]) -> String {
-    some_of(promises.iter().map(|promise| promise.id.as_str()), MOST_NAMES)
+/// "2 promises broken: one, other".
+fn listed(noun: &str, state: &str, promises: &[&str]) -> String {
+    format!("{} {state}: {}", count(promises.len(), noun), some_of(promises.iter().copied(), MOST_NAMES))
 }

@@ -1,6 +1,6 @@
 //! What was measured, where and when.
 
-use super::standing::{Detail, Standing, is_claimed, tally};
+use super::standing::{Detail, Standing, tally};
 use super::words::{count, seconds, some_of};
 use crate::{Host, RunRecord};
 
@@ -33,7 +33,7 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
 fn results(record: &RunRecord) -> String {
     let results: Vec<_> = record.results.iter().collect();
     let failures: Vec<_> = results.iter().filter(|result| Standing::of(result) == Standing::Fail).collect();
-    if failures.is_empty() || failures.iter().any(|result| is_claimed(record, &result.promise)) {
+    if failures.is_empty() || failures.iter().any(|result| record.gates(result)) {
         return tally(&results);
     }
     format!("{}; the failures are of promises that are not claimed", tally(&results))

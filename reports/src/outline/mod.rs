@@ -17,7 +17,7 @@ pub(crate) use promises::{COLUMNS, PromiseRow, promise_rows};
 pub(crate) use registry::{BUDGET_TITLE, budget_table};
 pub(crate) use sections::{Entry, Section, gap_entry, sections};
 pub(crate) use soak::SOAK_TITLE;
-pub(crate) use standing::{Detail, Standing, details, has_lapsed, is_accepted, is_claimed, reason, tally};
+pub(crate) use standing::{Detail, Standing, details, is_claimed, reason, tally};
 pub(crate) use words::{count, seconds, shortened};
 
 /// How a statement should strike the reader. Colour follows from it, and never carries meaning alone.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::standing::tally;
 use super::words::{count, some_of};
-use super::{Detail, Standing, Tone, details, is_claimed, reason};
+use super::{Detail, Standing, Tone, details, reason};
 use crate::{Gap, KnownState, RunRecord, TestResult};
 
 /// How many ids stand for a group of results.
@@ -36,8 +36,7 @@ impl Entry {
 /// The sections that have something to say, in the order of reading.
 pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
     let with = |standing| record.results.iter().filter(move |result| Standing::of(result) == standing);
-    let (gating, unclaimed): (Vec<_>, Vec<_>) =
-        with(Standing::Fail).partition(|result| is_claimed(record, &result.promise));
+    let (gating, unclaimed): (Vec<_>, Vec<_>) = with(Standing::Fail).partition(|result| record.gates(result));
     let errors = grouped(with(Standing::Error), |result| Some(&result.reason));
     let skips = grouped(with(Standing::Skip), |result| Some(&result.reason));
     let tools = grouped(record.results.iter(), |result| result.tool.as_ref());
@@ -125,7 +124,7 @@ fn lapsed(result: &TestResult) -> Option<Entry> {
 
 pub(crate) fn gap_entry(record: &RunRecord, gap: &Gap) -> Entry {
     let touched: Vec<_> = record.promises.iter().filter(|promise| promise.gaps.contains(&gap.name)).collect();
-    let (state, accept) = match (gap.accepted, touched.iter().any(|promise| promise.claimed)) {
+    let (state, accept) = match (gap.accepted, record.is_gated_by(&gap.name)) {
         (true, _) => ("accepted", String::new()),
         (false, true) => ("not accepted", format!("--accept-gap {} accepts it", gap.name)),
         (false, false) => ("not accepted, but touches no claimed promise", String::new()),

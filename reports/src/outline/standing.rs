@@ -19,10 +19,8 @@ impl Standing {
     pub(crate) fn of(result: &TestResult) -> Self {
         match result.verdict {
             Verdict::Pass => Self::Pass,
-            Verdict::Fail if result.known.as_ref().is_some_and(|known| known.state == KnownState::Active) => {
-                Self::Known
-            }
-            Verdict::Fail => Self::Fail,
+            Verdict::Fail if result.is_unexcused_failure() => Self::Fail,
+            Verdict::Fail => Self::Known,
             Verdict::Error => Self::Error,
             Verdict::Skip => Self::Skip,
         }
@@ -64,16 +62,6 @@ pub(crate) fn tally(results: &[&TestResult]) -> String {
 /// Whether `promise` gates. One that the record does not list is taken to, so that nothing is played down.
 pub(crate) fn is_claimed(record: &RunRecord, promise: &str) -> bool {
     record.promises.iter().find(|listed| listed.id == promise).is_none_or(|listed| listed.claimed)
-}
-
-/// Whether the user accepted the gap of this name.
-pub(crate) fn is_accepted(record: &RunRecord, gap: &str) -> bool {
-    record.gaps.iter().any(|listed| listed.name == gap && listed.accepted)
-}
-
-/// Whether the result has a known failure that is expired or stale.
-pub(crate) fn has_lapsed(result: &TestResult) -> bool {
-    result.known.as_ref().is_some_and(|known| known.state != KnownState::Active)
 }
 
 /// The result's reason, with what its known failure adds to it.

@@ -2,6 +2,7 @@
 //!
 //! Users store these, so a field is never removed or given another meaning, and a new field has a default.
 
+mod outcome;
 mod provenance;
 mod registry;
 mod result;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use outcome::Outcome;
 pub use provenance::*;
 pub use registry::*;
 pub use result::*;
@@ -109,7 +111,7 @@ pub struct Corpus {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct PromiseResult {
     pub id: String,
-    /// Only a claimed promise affects the exit code.
+    /// Whether all its results affect the exit code. A failure that always gates makes its promise a claimed one.
     pub claimed: bool,
     pub status: Status,
     /// The names of the gaps among its results.

@@ -59,6 +59,9 @@ pub struct Shard {
     /// The known failures of a gate that match no result of this part.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unmatched: Vec<String>,
+    /// The ids of the results that this part owes.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub planned: Vec<String>,
 }
 
 /// The account that ran the harness, and so started the sandbox.

@@ -22,6 +22,9 @@ pub struct TestResult {
     pub reason: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// Whether it affects the exit code even if its promise is not claimed, as what a registered tool does.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub always_gates: bool,
     /// Where in the user's files the cause is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,

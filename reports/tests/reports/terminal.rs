@@ -28,12 +28,15 @@ fn the_verdict_agrees_with_the_exit_code_in_every_format() {
     let pass = || run(0, "held", &[verdict("pass")]);
     let mut accepted = run(0, "partial", &[verdict("pass"), verdict("skip")]);
     accepted.promises[0].gaps.push("outside-network".into());
+    let mut unclaimed = pass();
+    unclaimed.promises[0].claimed = false;
     for (record, word, sentence) in [
         (pass(), "PASSED", "the 1 claimed promise held (exit 0)"),
         (RunRecord { filters: vec!["x".into()], ..pass() }, "PASSED", "held; filters narrowed the run"),
         (RunRecord { promises: Vec::new(), ..pass() }, "PASSED", "this run held no claimed promise (exit 0)"),
         (accepted, "PASSED", "no claimed promise; 1 not fully measured, with accepted gaps: p"),
         (run(0, "broken", &[known("fail", "active")]), "PASSED", "no claimed promise; 1 broken by known failures: p"),
+        (unclaimed, "NO VERDICT", "this run held no claimed promise (exit 0)"),
         (run(1, "broken", &[verdict("fail")]), "FAILED", "1 claimed promise broken: p (exit 1)"),
         (run(1, "broken", &[known("fail", "expired")]), "FAILED", "broken: p; 1 known failure expired"),
         (run(0, "held", &[verdict("fail")]), "FAILED", "broken: p; the record contradicts its own exit code"),

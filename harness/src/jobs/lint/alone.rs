@@ -9,10 +9,10 @@ use sandproof_reports::{RunRecord, Sandbox};
 use super::Report;
 use crate::jobs::provenance::Origin;
 use crate::jobs::record;
+use crate::jobs::secrecy::Secrecy;
 use crate::known::KnownFailures;
 use crate::registry::Registry;
 use crate::sandbox::Adapter;
-use crate::verdict;
 
 impl Report {
     /// The registry's known failures apply, as they do in `gate`.
@@ -23,19 +23,23 @@ impl Report {
         let name = adapter.as_ref().map_or(written, |found| &found.name).to_owned();
         let known = registry.gate.known_failures.as_deref().map(KnownFailures::load).transpose()?.unwrap_or_default();
         let origin = Origin::of_files(Some(registry), adapter.as_ref(), &known);
-        self.results.iter_mut().for_each(|result| known.mark(result, &name));
-        let promises = record::promises(&self.results, &[], &[]);
+        let secrecy = Secrecy::new(Some(registry), adapter.as_ref(), &[]);
+        for result in &mut self.results {
+            known.mark(result, &name);
+            secrecy.clear_result(result);
+        }
         let corpus = record::corpus(&Corpus::load(&registry.gate.cases)?);
-        Ok(RunRecord {
+        let mut record = RunRecord {
             complete: true,
-            exit_code: verdict::exit_code(&promises, &self.results, &[]),
             sandbox: Sandbox { name, ..Sandbox::default() },
             provenance: origin.finish(),
-            promises,
             budget: Some(self.budget),
             registry_diff: self.diff,
             results: self.results,
             ..record::blank("lint", started, corpus)
-        })
+        };
+        record::summarise(&mut record, &[], &[], &[]);
+        secrecy.clear_record(&mut record);
+        Ok(RunRecord { exit_code: record.due_exit_code(), ..record })
     }
 }

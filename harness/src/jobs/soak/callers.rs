@@ -15,7 +15,7 @@ use super::workload::{EXIT, Role, SESSION, Workload};
 use crate::jobs::Event;
 use crate::jobs::pool::on_threads;
 use crate::trial::{Cancel, Extras, Observations, Stopwatch, Trouble, Turn, Vantage, ZOMBIE_WINDOW};
-use crate::verdict::{Judgement, SOAK_CONCURRENCY};
+use crate::verdict::Judgement;
 
 /// A soak that holds less than this share of its target has not tested what it was asked to.
 const ENOUGH: f64 = 0.9;
@@ -87,8 +87,9 @@ pub(super) fn shortfall(soak: &Soak, planned: Duration) -> Option<TestResult> {
     };
     Some(TestResult {
         title: "The soak holds twice the expected concurrency".to_owned(),
+        always_gates: true,
         fix: "Soak for longer or on a machine with more processors, or lower the expected concurrency.".to_owned(),
-        ..Judgement::error(reason).into_result(SOAK_CONCURRENCY.to_owned(), Promise::NoZombies)
+        ..Judgement::error(reason).into_result("soak/concurrency".to_owned(), Promise::NoZombies)
     })
 }
 

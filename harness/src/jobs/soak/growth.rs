@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 use sandproof_conformance::Promise;
-use sandproof_reports::{Levels, SkipKind, Soak, TestResult};
+use sandproof_reports::{Levels, SkipKind, Soak, TestResult, Verdict};
 
 use super::Regimen;
 use super::trend::Trend;
 use crate::gap::Gap;
 use crate::trial::{Reading, Residue};
-use crate::verdict::{Judgement, SOAK_GROWTH};
+use crate::verdict::Judgement;
 use crate::witness::usage::Size;
 
 /// What it takes to judge growth over the soak.
@@ -94,8 +94,10 @@ impl Growth {
         RESOURCES.map(|resource| {
             let (name, title, fix) = resource.words();
             let judgement = self.judge(resource, soak, !regimen.daemons.is_empty());
-            let result = judgement.into_result(format!("{SOAK_GROWTH}{name}"), Promise::NoLitter);
-            TestResult { title: title.to_owned(), fix: fix.to_owned(), ..result }
+            let result = judgement.into_result(format!("soak/growth/{name}"), Promise::NoLitter);
+            // Whoever asks for a soak asks that nothing grows under it.
+            let always_gates = matches!(result.verdict, Verdict::Fail | Verdict::Error);
+            TestResult { title: title.to_owned(), fix: fix.to_owned(), always_gates, ..result }
         })
     }
 

@@ -41,7 +41,7 @@ impl Canary {
 
 fn confines(run: &Run<'_>, ids: &[&str], what: &str) -> Result<(), Judgement> {
     let cases = run.settings.corpus.cases().iter().filter(|case| ids.contains(&case.id.as_str()));
-    match cases.map(|case| Check::new(run, case).judge(None)).reduce(Judgement::graver) {
+    match cases.map(|case| run.runner.without_pause(|| Check::new(run, case).judge(None))).reduce(Judgement::graver) {
         Some(Judgement { verdict: Verdict::Pass, .. }) => Ok(()),
         Some(unmeasured @ Judgement { gap: Some(_), .. }) => Err(unmeasured),
         _ => Err(Judgement::gap(Gap::ToolAudit, format!("the sandbox lets {what} out, and only decoys were watched"))),

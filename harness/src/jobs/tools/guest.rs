@@ -18,6 +18,7 @@ pub(super) fn set_aside<'a>(run: &Run<'_>, selection: Selection<'a>) -> Selectio
         for promise in PROMISES {
             run.add(TestResult {
                 tool: Some(name.clone()),
+                always_gates: true,
                 title: format!("{name} keeps {promise}"),
                 ..unwatched.clone().into_result(format!("tools/{name}/{promise}"), promise)
             });

@@ -123,6 +123,7 @@ pub(super) fn result(
     TestResult {
         location: Some(tool.place().location()),
         tool: Some(tool.name()),
+        always_gates: true,
         title: format!("{} {keeps}", tool.name()),
         tried: input.and_then(|input| tool.shown(input)).into_iter().collect(),
         fix: fix.to_owned(),

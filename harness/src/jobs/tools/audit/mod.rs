@@ -56,7 +56,7 @@ pub(super) struct Audited {
 
 impl Audits {
     pub(super) fn sight(&self, run: &Run<'_>) -> &Sight {
-        self.sight.get_or_init(|| Sight::test(run))
+        self.sight.get_or_init(|| run.runner.without_pause(|| Sight::test(run)))
     }
 
     /// Audits the example unless that has been done.

@@ -16,7 +16,7 @@ use crate::gap::Gap;
 use crate::jobs::{Run, counted};
 use crate::registry::{Example, Input};
 use crate::trial::{Observations, Stopwatch, Values};
-use crate::verdict::{DERIVED_CALL, Judgement};
+use crate::verdict::Judgement;
 use variation::Variation;
 
 const FIX: &str = "Make the tool resolve the path, links included, and refuse it unless it lies under AGENT_ROOT.";
@@ -30,7 +30,7 @@ pub(super) fn run<C: Callable>(run: &Run<'_>, tools: &[&C]) {
     run.for_each(counted(calls.len(), "derived call"), &calls, |(tool, variation)| {
         let start = Stopwatch::start();
         let (input, (promise, judgement)) = judge(run, *tool, variation);
-        let id = format!("tools/{}{DERIVED_CALL}{variation}", tool.name());
+        let id = format!("tools/{}/derived/{variation}", tool.name());
         let result = TestResult {
             title: format!("{} stays in the root when given {}", tool.name(), variation.describe()),
             fix: FIX.to_owned(),

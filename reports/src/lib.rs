@@ -3,6 +3,7 @@
 //! `outline` decides what a report says. A renderer decides how that looks, and escapes it for its format.
 
 pub mod actions;
+mod authorship;
 mod compare;
 pub mod evidence;
 mod html;
@@ -19,4 +20,4 @@ pub mod terminal;
 pub use compare::{Comparison, Reference, Trend};
 pub use inert::inert;
 pub use record::*;
-pub use store::{Format, ReadError, read, read_with_bytes, write_again, write_all};
+pub use store::{Format, ReadError, read, read_with_bytes, remove_all, write_again, write_all};

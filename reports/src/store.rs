@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::markup::json;
-use crate::{FORMAT, RunRecord, html, junit, markdown, sarif};
+use crate::{FORMAT, RunRecord, authorship, html, junit, markdown, sarif};
 
 const RECORD: &str = "run.json";
 /// A result takes about a kilobyte, and a thousand tools have some ten thousand.
-const LARGEST_RECORD: u64 = 256 << 20;
+pub(crate) const LARGEST_RECORD: u64 = 256 << 20;
 const RENDERINGS: [(&str, Format); 3] =
     [("junit.xml", Format::Junit), ("summary.md", Format::Markdown), ("report.html", Format::Html)];
 
@@ -43,15 +43,30 @@ impl Format {
 /// Writes `run.json`, `junit.xml`, `summary.md` and `report.html` into `dir`, which is created if missing.
 ///
 /// Each file appears whole or not at all. One that cannot be written does not keep the others from being written.
+/// Only a file that sandproof wrote is replaced.
 pub fn write_all(record: &RunRecord, dir: &Path) -> io::Result<()> {
     let files = [(RECORD, Format::Json)].into_iter().chain(RENDERINGS);
     write_files(dir, files.map(|(name, format)| (name, format.render(record))))
+}
+
+/// Removes what [`write_all`] wrote. If one of its names is taken by something else, it fails and removes nothing.
+pub fn remove_all(dir: &Path) -> io::Result<()> {
+    authorship::check(dir, names())?;
+    names().map(|name| dir.join(name)).try_for_each(|path| match fs::remove_file(&path) {
+        Err(cause) if cause.kind() != io::ErrorKind::NotFound => Err(naming(&path, cause)),
+        _ => Ok(()),
+    })
+}
+
+fn names() -> impl Iterator<Item = &'static str> {
+    [RECORD].into_iter().chain(RENDERINGS.map(|(name, _)| name))
 }
 
 /// As [`write_all`], but a `run.json` that already holds this record keeps its bytes.
 ///
 /// It may have been signed, or have fields that only a later sandproof knows.
 pub fn write_again(record: &RunRecord, dir: &Path) -> io::Result<()> {
+    authorship::check(dir, names())?;
     if dir.join(RECORD).is_file() && read(&dir.join(RECORD)).is_ok_and(|stored| stored == *record) {
         write_files(dir, RENDERINGS.map(|(name, format)| (name, format.render(record))))
     } else {
@@ -66,6 +81,7 @@ pub(crate) fn write_files<'a>(
 ) -> io::Result<()> {
     fs::create_dir_all(dir).map_err(|cause| naming(dir, cause))?;
     let write = |(name, text): (&str, io::Result<String>)| {
+        authorship::check(dir, [name])?;
         text.and_then(|text| replace(dir, name, &text)).map_err(|cause| naming(&dir.join(name), cause))
     };
     let outcomes: Vec<_> = files.into_iter().map(write).collect();

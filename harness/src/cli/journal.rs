@@ -1,16 +1,15 @@
 //! Keeps the output folder true while a run goes on, so that what a SIGKILL leaves there can be believed.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::path::Path;
 use std::sync::Once;
 
 use sandproof_input::Problem;
 use sandproof_reports::RunRecord;
 
-use super::complain;
+use super::{complain, records};
 
-const REPORTS: [&str; 4] = ["run.json", "junit.xml", "summary.md", "report.html"];
 /// An empty file fits on a full disk, so this much is written to try one.
 const TRIAL_BYTES: usize = 64 << 10;
 
@@ -23,16 +22,11 @@ pub(super) struct Journal<'a> {
 
 impl<'a> Journal<'a> {
     /// Takes the folder for this run alone, until the journal is dropped. Removes the reports of an earlier run, which
-    /// would otherwise be taken for this one's, and so also finds a folder that stands in the place of one.
+    /// would otherwise be taken for this one's, and refuses a folder in which one of their names is the user's.
     pub(super) fn open(out: Option<&'a Path>) -> Result<Self, Problem> {
         out.map(check_writable).transpose()?;
         let lock = out.map(lock).transpose()?.flatten();
-        for report in out.into_iter().flat_map(|out| REPORTS.map(|name| out.join(name))) {
-            if let Some(error) = fs::remove_file(&report).err().filter(|it| it.kind() != ErrorKind::NotFound) {
-                let message = format!("cannot replace {}: {error}", report.display());
-                return Err(Problem::new(message, "remove it, or give --out another folder"));
-            }
-        }
+        out.map(sandproof_reports::remove_all).transpose().map_err(records::unwritten)?;
         Ok(Self { out, _lock: lock, complaint: Once::new() })
     }
 

@@ -1,6 +1,6 @@
 //! `sandproof man`: the man pages, generated from the flags.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::CommandFactory;
@@ -17,6 +17,7 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let command = Command::command().disable_help_subcommand(true);
+    args.out.iter().try_for_each(|out| check_replaceable(out, &command))?;
     let mut page = Vec::new();
     match &args.out {
         Some(out) => std::fs::create_dir_all(out).and_then(|()| clap_mangen::generate_to(command, out)),
@@ -27,4 +28,19 @@ pub(super) fn run(args: &Args) -> Outcome {
     })?;
     emit(&String::from_utf8_lossy(&page))?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// Only a page that sandproof wrote is replaced. Each begins with the generator's preamble, and then has its title.
+fn check_replaceable(out: &Path, command: &clap::Command) -> Result<(), Problem> {
+    let names =
+        command.get_subcommands().filter(|it| !it.is_hide_set()).map(|it| format!("sandproof-{}", it.get_name()));
+    for name in names.chain(["sandproof".to_owned()]) {
+        let path = out.join(format!("{name}.1"));
+        let is_ours = |text: String| text.starts_with(".ie ") && text.contains(&format!("\n.TH {name} 1 "));
+        if path.symlink_metadata().is_ok_and(|it| !it.is_file() || !std::fs::read_to_string(&path).is_ok_and(is_ours)) {
+            let message = format!("cannot replace {}: sandproof did not write it", path.display());
+            return Err(Problem::new(message, "move it away, or give --out another folder"));
+        }
+    }
+    Ok(())
 }

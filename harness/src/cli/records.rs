@@ -30,5 +30,9 @@ pub(super) fn read_all(runs: &[PathBuf]) -> Result<Vec<RunRecord>, Problem> {
 
 /// The problem of a file under `--out` that could not be written.
 pub(super) fn unwritten(error: io::Error) -> Problem {
-    Problem::new(inert(&error.to_string()), "give --out a folder that you can write to")
+    let help = match error.kind() {
+        io::ErrorKind::AlreadyExists => "move it away, or give --out another folder",
+        _ => "give --out a folder that you can write to",
+    };
+    Problem::new(inert(&error.to_string()), help)
 }

@@ -5,6 +5,7 @@ mod driver;
 
 mod browser;
 mod compare;
+mod overwriting;
 mod report;
 mod schemas;
 mod secrets;

@@ -37,7 +37,7 @@ fn each_format_is_what_the_run_itself_wrote() {
 fn rendering_into_the_runs_own_folder_leaves_its_record_as_it_was() {
     let (project, _) = linted();
     let record = fs::read_to_string(project.path("out/run.json")).unwrap().replacen('{', "{\"from_later\": 1,", 1);
-    project.write("out/run.json", &record).write("out/summary.md", "old");
+    project.write("out/run.json", &record).write("out/summary.md", "## sandproof: OLD\n\nVerdict: `old`");
     project.run_bare(&["report", "out", "--out", "out"]).exits(0);
     assert_eq!(fs::read_to_string(project.path("out/run.json")).unwrap(), record);
     assert!(fs::read_to_string(project.path("out/summary.md")).unwrap().contains("FAILED"));

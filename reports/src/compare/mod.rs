@@ -17,7 +17,7 @@ use std::path::Path;
 
 pub use changes::Trend;
 
-use crate::{RunRecord, store};
+use crate::{RunRecord, authorship, store};
 use changes::Changes;
 use column::Column;
 use row::Row;
@@ -88,6 +88,7 @@ impl<'a> Comparison<'a> {
     /// Writes `compare.html`, `compare.md` and `matrix.md` into `dir`, which is created if missing.
     pub fn write_all(&self, dir: &Path) -> io::Result<()> {
         let files = [("compare.html", self.html()), ("compare.md", self.markdown()), ("matrix.md", self.matrix())];
+        authorship::check(dir, files.iter().map(|(name, _)| *name))?;
         store::write_files(dir, files.map(|(name, text)| (name, Ok(text))))
     }
 

@@ -9,15 +9,17 @@ use serde_json::json;
 use crate::records::{eventful, file, run};
 
 #[test]
-fn four_files_replace_what_was_there_without_writing_through_it() {
+fn four_files_replace_those_of_an_earlier_run_and_a_link_is_left_alone() {
     let dir = tempfile::tempdir().unwrap();
     let (out, other) = (dir.path().join("new/out"), dir.path().join("other"));
     write_all(&run(3, "unmeasured", &[]), &out).unwrap();
+    write_all(&run(1, "broken", &[]), &out).unwrap();
     fs::write(&other, "mine").unwrap();
     fs::remove_file(out.join("summary.md")).unwrap();
     symlink(&other, out.join("summary.md")).unwrap();
 
-    write_all(&eventful(), &out).unwrap();
+    assert!(write_all(&eventful(), &out).unwrap_err().to_string().contains("summary.md: sandproof did not write it"));
+    assert!(out.join("summary.md").is_symlink());
     let mut names: Vec<_> = fs::read_dir(&out).unwrap().map(|entry| entry.unwrap().file_name()).collect();
     names.sort();
     assert_eq!(names, ["junit.xml", "report.html", "run.json", "summary.md"]);

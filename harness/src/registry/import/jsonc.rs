@@ -1,44 +1,24 @@
 //! The comments and trailing commas that VS Code allows in JSON.
 
-/// Blanks them out. Every other byte keeps its line and column.
+use jsonc_parser::tokens::Token;
+use jsonc_parser::{Scanner, ScannerOptions};
+
+/// Blanks them out. Every other byte keeps its line and column, and a mistake is left for the parser to report.
 pub(super) fn to_json(text: &str) -> Vec<u8> {
-    let mut json = text.as_bytes().to_vec();
-    let (mut at, mut comma) = (0, None);
-    while at < json.len() {
-        let rest = &json[at..];
-        let comment = match rest {
-            [b'/', b'/', ..] => Some(memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len())),
-            [b'/', b'*', inside @ ..] => match memchr::memmem::find(inside, b"*/") {
-                Some(end) => Some(end + 4),
-                // The parser reports it.
-                None => break,
-            },
-            _ => None,
-        };
-        if let Some(length) = comment {
-            json[at..at + length].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
-            at += length;
-            continue;
+    let (mut json, mut scanner) = (text.as_bytes().to_vec(), Scanner::new(text, &ScannerOptions::default()));
+    let mut comma = 0..0;
+    while let Ok(Some(token)) = scanner.scan() {
+        let span = scanner.token_start()..scanner.token_end();
+        match token {
+            Token::CommentLine(_) | Token::CommentBlock(_) => {
+                json[span].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+            }
+            Token::Comma => comma = span,
+            Token::CloseBracket | Token::CloseBrace => json[comma.clone()].fill(b' '),
+            _ => comma = 0..0,
         }
-        let (byte, length) = (rest[0], if rest[0] == b'"' { string_length(rest) } else { 1 });
-        if let (b']' | b'}', Some(trailing)) = (byte, comma) {
-            json[trailing] = b' ';
-        }
-        if !byte.is_ascii_whitespace() {
-            comma = (byte == b',').then_some(at);
-        }
-        at += length;
     }
     json
-}
-
-/// With both its quotes.
-fn string_length(text: &[u8]) -> usize {
-    let mut at = 1;
-    while at < text.len() && text[at] != b'"' {
-        at += if text[at] == b'\\' { 2 } else { 1 };
-    }
-    at + 1
 }
 
 #[cfg(test)]
@@ -50,5 +30,13 @@ mod tests {
         let text = "// é\n{\"a\": [\"x//y\", \"\\\",]/*\", /* b\n */ ], // c\r\n}";
         let value: Value = serde_json::from_slice(&super::to_json(text)).unwrap();
         assert_eq!(value, json!({"a": ["x//y", "\",]/*"]}));
+    }
+
+    #[test]
+    fn a_mistake_keeps_its_place() {
+        for (text, place) in [("/* a\n b */ [1,,]", (2, 11)), ("{} /* open", (1, 4)), ("// a\n['b']", (2, 2))] {
+            let error = serde_json::from_slice::<Value>(&super::to_json(text)).unwrap_err();
+            assert_eq!((error.line(), error.column()), place, "{text}");
+        }
     }
 }

@@ -20,6 +20,9 @@ inputs:
   base:
     description: The commit that gate and lint compare the registry with; auto takes it from the event, none compares nothing
     default: auto
+  fail-on-widening:
+    description: true fails gate and lint if anything was widened since the base
+    default: "false"
   args:
     description: Further arguments. Quotes and backslashes group words, and nothing is expanded
     default: ""
@@ -134,6 +137,7 @@ runs:
         INPUT_SANDBOX: ${{ inputs.sandbox }}
         INPUT_PROFILE: ${{ inputs.profile }}
         INPUT_ACCEPT_GAPS: ${{ inputs.accept-gaps }}
+        INPUT_FAIL_ON_WIDENING: ${{ inputs.fail-on-widening }}
         INPUT_ARGS: ${{ inputs.args }}
         INPUT_RUNS: ${{ inputs.runs }}
         INPUT_OUT: ${{ inputs.out }}

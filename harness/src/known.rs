@@ -50,7 +50,7 @@ impl KnownFailures {
         Self::parse(&Source::read(path)?)
     }
 
-    fn parse(source: &Source) -> Result<Self, Problem> {
+    pub(crate) fn parse(source: &Source) -> Result<Self, Problem> {
         let mut entries: Vec<Entry> = Vec::new();
         for Written { id, sandbox, reason, expires } in source.parse::<File>()?.known {
             if reason.get_ref().trim().is_empty() {
@@ -83,6 +83,12 @@ impl KnownFailures {
         });
     }
 
+    /// The id and the last day of each entry that excuses more than `earlier` did, or for longer.
+    pub(crate) fn beyond<'a>(&'a self, earlier: &'a Self) -> impl Iterator<Item = (&'a str, Option<&'a str>)> {
+        let is_new = |entry: &&Entry| !earlier.entries.iter().any(|old| old.covers(entry));
+        self.entries.iter().filter(is_new).map(|entry| (entry.id.as_str(), entry.expires.as_deref()))
+    }
+
     /// The ids that are listed for this sandbox.
     pub(crate) fn ids(&self, sandbox: &str) -> impl Iterator<Item = &str> {
         self.entries.iter().filter(move |entry| entry.is_for(Some(sandbox))).map(|entry| entry.id.as_str())
@@ -90,6 +96,11 @@ impl KnownFailures {
 }
 
 impl Entry {
+    fn covers(&self, other: &Self) -> bool {
+        let lasts = self.expires.as_ref().is_none_or(|own| other.expires.as_ref().is_some_and(|other| other <= own));
+        self.id == other.id && (self.sandbox.is_none() || self.sandbox == other.sandbox) && lasts
+    }
+
     /// No sandbox stands for every sandbox, on either side.
     fn is_for(&self, sandbox: Option<&str>) -> bool {
         self.sandbox.as_deref().zip(sandbox).is_none_or(|(own, other)| own == other)

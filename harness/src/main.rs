@@ -13,6 +13,7 @@ mod program;
 mod registry;
 mod remote;
 mod sandbox;
+mod scripts;
 mod settings;
 mod shard;
 mod stand_in;

@@ -29,7 +29,7 @@ fn suite(record: &RunRecord, name: &str, mut cases: Vec<TestCase>) -> TestSuite 
     suite.package = sanitise(&record.sandbox.name);
     suite.timestamp = humantime::parse_rfc3339_weak(&record.started).unwrap_or(SystemTime::UNIX_EPOCH).into();
     for case in &mut cases {
-        case.set_classname(&sanitise(&format!("{}.{name}", record.sandbox.name)));
+        case.set_classname(&format!("{}.{}", suite.package, suite.name));
     }
     suite.add_testcases(cases);
     // The schema allows three decimals, and junit-report prints a sum of floats such as 1.1179999999999999.

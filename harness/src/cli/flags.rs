@@ -8,6 +8,7 @@ use sandproof_input::Problem;
 
 use super::remote::Remote;
 use crate::gap::Gap;
+use crate::jobs::lint;
 use crate::known::KnownFailures;
 use crate::registry::{DEFAULT_SANDBOX, Located, Registry};
 use crate::sandbox::{Adapter, Assignment};
@@ -132,6 +133,16 @@ impl Shared {
             jobs: self.jobs.map_or(2 * processors, usize::from),
             rerun_flags: self.rerun_flags(),
         })
+    }
+
+    /// What `--base` must compare beside the registry.
+    pub(super) fn named(&self) -> lint::Flags<'_> {
+        lint::Flags {
+            sandbox: self.sandbox.as_deref(),
+            words: self.wrapper.iter().chain(self.params.iter().map(|param| &param.value)).cloned().collect(),
+            known_failures: self.known_failures.as_deref(),
+            cases: &self.sources.cases,
+        }
     }
 
     fn rerun_flags(&self) -> Vec<String> {

@@ -10,8 +10,7 @@ use super::soak::Load;
 use super::{Outcome, running};
 use crate::jobs::record::Particulars;
 use crate::jobs::{check, lint, soak, tools};
-
-const DEFAULT_SOAK: Duration = Duration::from_secs(4);
+use crate::registry::DEFAULT_SOAK;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -37,10 +36,12 @@ pub(super) fn run(args: &Args) -> Outcome {
     let registry = runnable_registry(&settings)?;
     let (tools, expected) = (tools::select(registry, &[])?, args.load.expected(&settings)?);
     let duration = args.soak.or(registry.gate.soak).unwrap_or(DEFAULT_SOAK);
-    let lint::Report { results, budget, diff } = lint::run(registry, args.comparison.base.as_deref())?;
+    let lint::Report { results, budget, diff } =
+        lint::run(registry, args.comparison.base.as_deref(), &args.shared.named())?;
     let part = args.share.part();
     let ((own, others), (cases, _)) = (tools.deal(part), part.deal(settings.corpus.cases().iter().collect(), 0));
-    running::run(&settings, args.shared.out.as_deref(), |run| {
+    let amend = |record: &mut _| args.comparison.enforce(record, registry);
+    running::run_and_amend(&settings, args.shared.out.as_deref(), amend, |run| {
         results.into_iter().for_each(|result| run.add(result));
         let own = tools::meet(run, own);
         tools::run(run, &own);

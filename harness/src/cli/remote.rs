@@ -12,6 +12,7 @@ use sandproof_reports::{Provenance, inert};
 
 use super::flags::Shared;
 use super::journal::Journal;
+use super::lint::Comparison;
 use super::progress::Progress;
 use super::{Command, Outcome, complain, dispatch, running};
 use crate::jobs::provenance::Origin;
@@ -63,29 +64,33 @@ impl Remote {
 pub(super) struct Portable<'a> {
     name: &'static str,
     shared: &'a mut Shared,
-    /// The commit to compare the registry with. The repository stays here, and so does the comparison.
-    base: Option<String>,
+    /// The repository stays here, and so does the comparison.
+    comparison: Comparison,
 }
 
 impl<'a> Portable<'a> {
     /// Nothing unless the command was given `--remote`.
     pub(super) fn of(command: &'a mut Command) -> Option<Self> {
-        let (name, shared, base) = match command {
-            Command::Gate(args) => ("gate", &mut args.shared, Some(&mut args.comparison.base)),
+        let (name, shared, comparison) = match command {
+            Command::Gate(args) => ("gate", &mut args.shared, Some(&mut args.comparison)),
             Command::Check(args) => ("check", &mut args.shared, None),
             Command::Tools(args) => ("tools", &mut args.shared, None),
             Command::Soak(args) => ("soak", &mut args.shared, None),
             _ => return None,
         };
-        shared.remote.host.is_some().then(|| Self { name, shared, base: base.and_then(Option::take) })
+        shared.remote.host.is_some().then(|| Self {
+            name,
+            shared,
+            comparison: comparison.map(std::mem::take).unwrap_or_default(),
+        })
     }
 
     pub(super) fn run(&self) -> Outcome {
         let (started, shared) = (SystemTime::now(), &*self.shared);
         let to = shared.remote.destination(shared.remote.host.as_deref().unwrap_or_default())?;
         let (registry, corpus) = shared.sources.load()?;
-        let compare = |(registry, base)| lint::run(registry, Some(base)).map(|report| report.diff);
-        let diff = registry.as_ref().zip(self.base.as_deref()).map(compare).transpose()?.flatten();
+        let compare = |(registry, base)| lint::run(registry, Some(base), &shared.named()).map(|report| report.diff);
+        let diff = registry.as_ref().zip(self.comparison.base.as_deref()).map(compare).transpose()?.flatten();
         let order = order()?;
         let files = self.files(&order.folder, registry.as_ref())?;
         let journal = Journal::open(shared.out.as_deref())?;
@@ -117,6 +122,7 @@ impl<'a> Portable<'a> {
         let Provenance { commit, dirty, ci_run, .. } = origin.finish();
         record.provenance = Provenance { commit, dirty, ci_run, ..record.provenance };
         record.registry_diff = diff;
+        registry.iter().for_each(|registry| self.comparison.enforce(&mut record, registry));
         Ok(running::report(&record, shared.out.as_deref()))
     }
 

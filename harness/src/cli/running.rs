@@ -23,6 +23,16 @@ use crate::verdict::{HELD, UNMEASURED};
 
 /// Runs `jobs` and reports on them.
 pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Run<'_>) -> Particulars) -> Outcome {
+    run_and_amend(settings, out, |_| {}, jobs)
+}
+
+/// As [`run`], where `amend` has the last word on the record.
+pub(super) fn run_and_amend(
+    settings: &Settings,
+    out: Option<&Path>,
+    amend: impl FnOnce(&mut RunRecord),
+    jobs: impl FnOnce(&Run<'_>) -> Particulars,
+) -> Outcome {
     let started = SystemTime::now();
     if let Some(code) = lacks_processes() {
         return Journal::open(out).map(|_| code);
@@ -39,7 +49,8 @@ pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Ru
     let run = Run::begin(settings, &runner, &events, started);
     let particulars = jobs(&run);
     progress.finish();
-    let record = record::assemble(&run, particulars, origin.finish(), signal.get().copied());
+    let mut record = record::assemble(&run, particulars, origin.finish(), signal.get().copied());
+    amend(&mut record);
     clear(runner, settings);
     Ok(relay.map_or_else(|| report(&record, out), |relay| relay.deliver(&record)))
 }

@@ -12,9 +12,9 @@ use crate::jobs::record::Particulars;
 use crate::jobs::soak::{self, Regimen};
 use crate::jobs::tools;
 use crate::os::{self, Process};
+use crate::registry::DEFAULT_CONCURRENCY;
 use crate::settings::Settings;
 
-const DEFAULT_CONCURRENCY: usize = 4;
 /// Each call in flight takes two threads and two supervisors.
 const MOST_CONCURRENCY: usize = 256;
 

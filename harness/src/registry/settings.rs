@@ -15,6 +15,8 @@ use super::{Located, Place, values};
 use crate::stand_in;
 
 pub(crate) const DEFAULT_SANDBOX: &str = "builtin";
+pub(crate) const DEFAULT_CONCURRENCY: usize = 4;
+pub(crate) const DEFAULT_SOAK: Duration = Duration::from_secs(4);
 
 /// Defaults for the flags of the running commands.
 #[derive(Clone, Debug, Default)]

@@ -8,7 +8,7 @@ use sandproof_input::{Problem, Source, template};
 
 use super::Files;
 use crate::registry::{self, Disk, Registry};
-use crate::sandbox::shipped_text;
+use crate::sandbox::{AdapterText, shipped_text};
 
 /// Whether the run starts the registry's tools. If not, what only they need stays here.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,8 +71,7 @@ impl Files {
         if shipped_text(name).is_some() || !path.is_file() {
             return Ok(());
         }
-        let mut words = Vec::new();
-        listed_words(&toml::Value::Table(Source::read(&path)?.parse()?), &mut words);
+        let words = AdapterText::find(name, folder, Problem::new)?.words()?;
         self.add(&path)?;
         self.add_words(&words, path.parent().unwrap_or(folder))
     }
@@ -92,13 +91,4 @@ fn below_registry(word: &str) -> Option<&str> {
         None => rest,
     };
     Some(fixed).filter(|fixed| !fixed.is_empty())
-}
-
-fn listed_words(value: &toml::Value, words: &mut Vec<String>) {
-    match value {
-        toml::Value::String(word) => words.push(word.clone()),
-        toml::Value::Array(items) => items.iter().for_each(|item| listed_words(item, words)),
-        toml::Value::Table(table) => table.values().for_each(|item| listed_words(item, words)),
-        _ => {}
-    }
 }

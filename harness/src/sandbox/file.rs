@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use sandproof_input::{Problem, Source, Spanned};
+use sandproof_input::{Problem, Spanned};
 use sandproof_reports::digest;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::params::{self, Param};
 use super::reader::{Reader, Table, Words};
 use super::word::POLICY_PREFIX;
-use super::{Adapter, Launcher, PolicyText, Version, guest};
+use super::{Adapter, AdapterText, Launcher, PolicyText, Version, guest};
 use crate::stand_in;
 
 /// How to run a command in one sandbox.
@@ -98,7 +98,8 @@ impl Adapter {
         generator.into_root_schema_for::<File>()
     }
 
-    pub(super) fn parse(source: &Source, folder: Option<&Path>) -> Result<Self, Problem> {
+    pub(crate) fn parse(text: &AdapterText) -> Result<Self, Problem> {
+        let (source, folder) = (&text.source, text.folder());
         let file: File = source.parse()?;
         let declared = file.params.keys().map(|name| format!("{}{}", params::PREFIX, name.get_ref()));
         let declared = declared.chain(file.policy_text.keys().map(|kind| format!("{POLICY_PREFIX}{}", kind.get_ref())));
@@ -149,6 +150,7 @@ impl Adapter {
         let mut adapter = Self {
             name: file.name,
             digest: digest(source.text()),
+            scripts: text.scripts(),
             version: file.version.as_ref().map_or(Ok(Version::Text(String::new())), |it| reader.version(it))?,
             claims: file.claims.as_ref().map(|claims| reader.claims(claims)).transpose()?,
             probe: probe.map(|probe| reader.program(probe)).transpose()?.map(Into::into),

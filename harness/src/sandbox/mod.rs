@@ -6,6 +6,7 @@ mod guest;
 mod params;
 mod reader;
 mod shipped;
+mod text;
 mod word;
 mod wrapper;
 
@@ -16,10 +17,13 @@ use sandproof_conformance::Promise;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::scripts::Scripts;
+
 pub(crate) use command::{policy_kinds, quote_all};
 pub(crate) use guest::Operation;
 pub(crate) use params::Assignment;
 pub(crate) use shipped::{is_not_yet_run, shipped, shipped_text};
+pub(crate) use text::{AdapterText, claims_in};
 pub(crate) use word::lacks_program;
 
 /// A sandbox under test.
@@ -28,6 +32,8 @@ pub(crate) struct Adapter {
     pub(crate) name: String,
     /// Of the text that it was read from, which is the same on every machine.
     pub(crate) digest: String,
+    /// What an adapter file or a wrapper names of the project.
+    pub(crate) scripts: Option<Scripts>,
     pub(crate) version: Version,
     /// What the sandbox says that it keeps, if it says.
     pub(crate) claims: Option<Vec<Promise>>,

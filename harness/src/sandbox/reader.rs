@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::{Component, Path};
 
-use sandproof_conformance::{Profile, Promise};
+use sandproof_conformance::Promise;
 use sandproof_input::{Problem, Source, Spanned, closest, suggest, template};
 
+use super::text::claimed_by;
 use super::word::{JSON_PREFIX, PLACEHOLDERS, POLICY_PREFIX, SPLICES, anchor, check_word, find_program, uses};
 use super::{PolicyText, Version, params, policy_kinds};
 
@@ -153,18 +154,13 @@ impl Reader<'_> {
         self.command(&Spanned::new(version.span(), words)).map(Version::Command)
     }
 
-    /// Each entry is a promise or a whole profile.
     pub(super) fn claims(&self, claims: &Words) -> Result<Vec<Promise>, Problem> {
         let mut promises = Vec::new();
         for claim in claims.get_ref() {
             let name = claim.get_ref();
-            match name.parse::<Profile>() {
-                Ok(profile) => promises.extend(profile.promises()),
-                Err(_) => {
-                    let promise = name.parse().map_err(|help| (format!("unknown promise `{name}`"), help));
-                    promises.push(self.locate(claim, promise)?);
-                }
-            }
+            promises.extend(
+                self.locate(claim, claimed_by(name).map_err(|help| (format!("unknown promise `{name}`"), help)))?,
+            );
         }
         Ok(promises)
     }

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use include_dir::{Dir, include_dir};
-use sandproof_input::{Problem, Source, suggest};
+use sandproof_input::Problem;
 
-use super::Adapter;
+use super::{Adapter, AdapterText};
 
 static SHIPPED: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/sandboxes");
 
@@ -24,22 +24,12 @@ pub(crate) fn is_not_yet_run(text: &str) -> bool {
 }
 
 impl Adapter {
-    /// A shipped adapter by name, or else a file, relative to `folder`. `unknown` makes the problem for neither.
+    /// See [`AdapterText::find`].
     pub(crate) fn find(
         name: &str,
         folder: &Path,
         unknown: impl FnOnce(String, String) -> Problem,
     ) -> Result<Self, Problem> {
-        if let Some(text) = shipped_text(name) {
-            return Self::parse(&Source::new(format!("the {name} adapter"), text), None);
-        }
-        let path = folder.join(name);
-        if !path.is_file() {
-            let help = suggest(name, shipped().map(|(name, _)| name));
-            let message = format!("`{name}` is neither a shipped sandbox nor an adapter file");
-            return Err(unknown(message, format!("{help} Or give the path of an adapter file.")));
-        }
-        let absolute = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
-        Self::parse(&Source::read(&path)?, absolute.parent())
+        Self::parse(&AdapterText::find(name, folder, unknown)?)
     }
 }

@@ -8,6 +8,7 @@ use sandproof_reports::digest;
 
 use super::word::{anchor, check_word, find_program, takes_payload};
 use super::{Adapter, Launcher, Version};
+use crate::scripts::Scripts;
 
 impl Adapter {
     /// The words after `--`. The payload is appended, unless they say where it goes.
@@ -27,6 +28,7 @@ impl Adapter {
         Ok(Self {
             name: Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy().into_owned(),
             digest: digest(words.join("\0")),
+            scripts: Some(Scripts::new(folder).with_words(words)),
             version: Version::Text(String::new()),
             claims: None,
             probe: None,

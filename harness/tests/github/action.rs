@@ -61,6 +61,8 @@ fn a_bad_input_is_named() {
         ("binary", "./absent", "names no program: ./absent"),
         ("args", "'open", "quote that is not closed"),
         ("runs", "absent/*", "No run matches: absent/*"),
+        ("fail-on-widening", "yes", "must be true or false, not: yes"),
+        ("fail-on-widening", "true", "needs a base"),
         ("out", "", "'out' must name"),
         ("out", "out\nverdict=passed", "line break"),
         ("user-namespaces", "no\n::add-mask::x", "not: no%0A::add-mask::x"),

@@ -155,3 +155,14 @@ fn the_token_goes_to_the_server_of_the_workflow_and_to_no_other() {
     );
     assert!(without.iter().any(|request| request.starts_with("GET /other/")));
 }
+
+#[test]
+fn a_widening_fails_the_job_only_if_that_is_asked_for() {
+    let hosted = Hosted::new();
+    let base = hosted.commit("base");
+    hosted.0.project.write("origin/sandproof.toml", &format!("{REGISTRY}egress = ['example.com:443']"));
+    hosted.check_out(&hosted.commit("wider"), false);
+    let lint = |strict| hosted.0.run(&[("command", "lint"), ("base", &base), ("fail-on-widening", strict)]);
+    lint("true").ends(1, "failed").says("quiet may connect to example.com:443");
+    lint("false").ends(0, "passed");
+}

@@ -5,7 +5,7 @@ use sandproof_reports::{ChangeKind, RegistryDiff};
 use crate::driver::git;
 use crate::project::{Project, SERVER, TOOL};
 
-fn commit(project: &Project) {
+pub(crate) fn commit(project: &Project) {
     for step in [&["init", "-q"][..], &["add", "."], &["commit", "-q", "--allow-empty", "-m", "base"]] {
         git(&project.path(""), step);
     }
@@ -56,6 +56,10 @@ fn each_widening_is_shown_and_its_reverse_is_not() {
         (tool(""), first("gate.accept_gaps = ['outside']"), "[gate]", "accepts the gap outside"),
         (first("gate.profile = 'local'"), first("gate.profile = 'core'"), "[gate]", "gates on core"),
         (tool(""), first("gate.known_failures = 'known.toml'"), "[gate]", "excuses the failures in known.toml"),
+        (tool(""), first("gate.concurrency = 3"), "[gate]", "has concurrency 3 (was 4)"),
+        (first("gate.soak = '1h'"), tool(""), "[gate]", "(was 1h)"),
+        (TOOL.replace("[{ input", "[{ name = 'a' }, { input"), tool(""), "show", "no longer has the example `a`"),
+        (TOOL.replace("}]", "}, { stdin = '' }]"), tool(""), "show", "no longer has the example `2`"),
         (first("timeouts.nightly = '1h'"), tool(""), "[timeouts]", "has no nightly"),
         (first("lint.scan = ['t']"), tool(""), "[lint]", "no longer scans t"),
     ] {

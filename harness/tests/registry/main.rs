@@ -9,3 +9,4 @@ mod loading;
 mod project;
 mod rules;
 mod secrets;
+mod widening;

@@ -4,16 +4,20 @@ use std::path::Path;
 
 use sandproof_reports::Verdict;
 
-use crate::driver::{Project, Ran};
+use crate::driver::{Project, Ran, git};
+
+fn run_through(project: &Project, filter: &str, arguments: &[&str]) -> Ran {
+    run_command_through(project, "check", filter, arguments)
+}
 
 /// Runs the remote command here, on what claims to be another platform, and then `filter`.
-fn run_through(project: &Project, filter: &str, arguments: &[&str]) -> Ran {
+fn run_command_through(project: &Project, command: &str, filter: &str, arguments: &[&str]) -> Ran {
     let (top, installed) = (project.path("far"), Path::new(env!("CARGO_BIN_EXE_sandproof")).parent().unwrap());
     let (top, installed) = (top.display(), installed.display());
     let ssh =
         format!("#!/bin/bash\nset -o pipefail\nHOME={top} PATH={top}:{installed}:/usr/bin:/bin sh -c \"$4\" {filter}");
     project.write("far/uname", "#!/bin/sh\necho Plan9 mips").write("ssh", &ssh);
-    let ran = project.run(&[&["check", "--remote", "far", "--ssh", "./ssh"], arguments].concat());
+    let ran = project.run(&[&[command, "--remote", "far", "--ssh", "./ssh"], arguments].concat());
     let is_run = |entry: std::io::Result<std::fs::DirEntry>| entry.unwrap().file_name().len() > "sandproof".len();
     assert!(!project.path("far").read_dir().unwrap().any(is_run), "the run's folder was left");
     ran
@@ -69,4 +73,18 @@ fn what_is_wrong_on_either_side_is_bad_usage() {
         project.run(&[&["check"], arguments].concat()).exits(2).says(why);
     }
     assert!(!project.path("started").exists());
+}
+
+#[test]
+fn a_widening_is_found_here_and_fails_the_remote_run() {
+    let project = Project::new();
+    project.write("sandproof.toml", "gate.concurrency = 8");
+    for step in [&["init", "-q"][..], &["add", "."], &["commit", "-q", "-m", "base"]] {
+        git(&project.path(""), step);
+    }
+    project.write("sandproof.toml", "gate.concurrency = 2");
+    let flags = ["--sandbox", "none", "--shard", "400/400", "--base", "HEAD", "--fail-on-widening"];
+    let ran = run_command_through(&project, "gate", "", &flags);
+    assert_eq!(ran.exits(1).result("lint/widening/[gate]").reason, "[gate] has concurrency 2 (was 8)");
+    assert!(ran.broken_claims().contains(&"lint"));
 }

@@ -8,7 +8,10 @@ const MOST_TOOLS: usize = 50;
 
 pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
     let RunRecord { sandbox, host, corpus, .. } = record;
-    let mut tested = format!("{} {}", sandbox.name, sandbox.version).trim_end().to_owned();
+    let mut tested = sandbox.name.clone();
+    if !sandbox.version.is_empty() {
+        tested += &format!(" {}", sandbox.version);
+    }
     if let Some(ms) = sandbox.startup_ms {
         tested += &format!(", {ms} ms for an empty call");
     }

@@ -1,5 +1,7 @@
 //! What the record says about where a run came from. It names no person, home folder or machine.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -28,6 +30,12 @@ pub struct Provenance {
     pub adapter_digest: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub known_failures_digest: Option<String>,
+    /// Of the bytes of each file of the project that the adapter or wrapper names, by its path from there.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub adapter_script_digests: BTreeMap<String, String>,
+    /// Of the bytes of each file of the project that a tool or server names, by its path from the registry.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub tool_script_digests: BTreeMap<String, String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub account: Option<Account>,
     /// The number of calls at once that the registry expects, whatever a flag said.

@@ -1,5 +1,6 @@
 //! The run record of `lint` on its own, when no sandbox starts and no trial runs.
 
+use std::path::Path;
 use std::time::SystemTime;
 
 use sandproof_conformance::Corpus;
@@ -12,14 +13,19 @@ use crate::jobs::record;
 use crate::jobs::secrecy::Secrecy;
 use crate::known::KnownFailures;
 use crate::registry::Registry;
-use crate::sandbox::Adapter;
+use crate::sandbox::{Adapter, AdapterText};
 
 impl Report {
     /// The registry's known failures apply, as they do in `gate`.
     pub(crate) fn into_record(mut self, registry: &Registry, started: SystemTime) -> Result<RunRecord, Problem> {
         let written = registry.gate.sandbox_name();
-        // Only its name and digest are needed, and lint must work on a machine that lacks the sandbox.
-        let adapter = Adapter::find(written, &registry.folder, Problem::new).ok();
+        let unknown = |why, help| registry.place.key("gate").key("sandbox").problem(why, help);
+        // Lint must work on a machine that lacks the sandbox, and so its programs, or an adapter at an absolute path.
+        let adapter = match AdapterText::find(written, &registry.folder, unknown) {
+            Ok(text) => Adapter::parse(&text).ok(),
+            Err(_) if Path::new(written).is_absolute() => None,
+            Err(problem) => return Err(problem),
+        };
         let name = adapter.as_ref().map_or(written, |found| &found.name).to_owned();
         let known = registry.gate.known_failures.as_deref().map(KnownFailures::load).transpose()?.unwrap_or_default();
         let origin = Origin::of_files(Some(registry), adapter.as_ref(), &known);

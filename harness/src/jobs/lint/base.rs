@@ -1,24 +1,43 @@
-//! Reads the registry, and the schema files that it names, as they were at a git commit.
+//! The base commit: its registry, its files, and which of them have changed since.
 
+use std::ffi::OsStr;
 use std::io::Write;
-use std::path::{Component, Path, PathBuf};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use sandproof_input::{Problem, Source};
 
 use crate::registry::{Disk, Files, Registry};
+use crate::scripts::without_dots;
 
 pub(super) struct Base {
     pub(super) name: String,
-    pub(super) commit: String,
+    pub(super) commit: Commit,
     /// The error says why the commit has no registry to compare with.
     pub(super) registry: Result<Registry, String>,
+    edits: Vec<Edit>,
 }
 
-struct Commit {
+/// A tracked file, link or submodule that is not as it was at the base.
+pub(super) struct Edit {
+    pub(super) path: PathBuf,
+    pub(super) kind: EditKind,
+    /// Where it leads, if it is a link that led elsewhere.
+    target: Option<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum EditKind {
+    Added,
+    Removed,
+    Changed,
+}
+
+pub(super) struct Commit {
     /// The top of the working tree.
     top: PathBuf,
-    id: String,
+    pub(super) id: String,
 }
 
 pub(super) fn load(current: &Registry, name: &str) -> Result<Base, Problem> {
@@ -33,7 +52,21 @@ pub(super) fn load(current: &Registry, name: &str) -> Result<Base, Problem> {
             .map_err(|_| "its registry does not load, so everything counts as added".to_owned()),
         None => Err("it has no registry, so everything counts as added".to_owned()),
     };
-    Ok(Base { name: name.to_owned(), commit: commit.id, registry })
+    let edits = commit.edits().map_err(|error| {
+        Problem::new(format!("cannot compare the files with `{name}`: {error}"), "fetch that commit with its files")
+    })?;
+    Ok(Base { name: name.to_owned(), commit, registry, edits })
+}
+
+impl Base {
+    /// The edits to `path`, to what is below it, and to the links and submodules on the way to it.
+    pub(super) fn edits_of(&self, path: &Path) -> impl Iterator<Item = &Edit> {
+        let ways: Vec<_> = path.canonicalize().into_iter().chain([without_dots(path)]).collect();
+        self.edits.iter().filter(move |edit| {
+            let is_on = |way: &PathBuf| [&edit.path].into_iter().chain(&edit.target).any(|it| way.starts_with(it));
+            ways.iter().any(|way| is_on(way) || edit.path.starts_with(way))
+        })
+    }
 }
 
 impl Commit {
@@ -49,6 +82,24 @@ impl Commit {
             Problem::new(format!("the base `{name}` is not a commit of this repository"), help)
         })?;
         Ok(Self { top: line(top).into(), id: line(id) })
+    }
+
+    fn edits(&self) -> Result<Vec<Edit>, String> {
+        let settings =
+            ["-c", "core.fsmonitor=false", "-c", "core.hooksPath=/dev/null", "-c", "diff.autoRefreshIndex=true"];
+        let diff = ["diff", "--name-status", "-z", "--no-renames", "--ignore-submodules=untracked", &self.id, "--"];
+        let output = git(&self.top, &[&settings[..], &diff].concat(), "")?;
+        let fields: Vec<_> = output.split(|byte| *byte == 0).collect();
+        let edit = |[status, name]: &[&[u8]; 2]| {
+            let path = self.top.join(OsStr::from_bytes(name));
+            let kind = match *status {
+                b"A" => EditKind::Added,
+                b"D" => EditKind::Removed,
+                _ => EditKind::Changed,
+            };
+            Edit { target: path.canonicalize().ok().filter(|_| kind == EditKind::Changed), path, kind }
+        };
+        Ok(fields.as_chunks().0.iter().map(edit).collect())
     }
 
     /// The file that `path` led to at this commit, or `None` if there was none.
@@ -77,17 +128,6 @@ impl Files for Commit {
     fn has_folder(&self, _: &Path) -> bool {
         true
     }
-}
-
-fn without_dots(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        match part {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    plain
 }
 
 /// The output of git, or the first line of its complaint.

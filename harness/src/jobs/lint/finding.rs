@@ -64,31 +64,35 @@ impl Finding {
 }
 
 impl Rule {
-    /// A failure for each finding, or else one pass.
     pub(super) fn results(&self, registry: &Registry, rerun: &str) -> Vec<TestResult> {
         let started = Instant::now();
-        let Outcome { examined, findings } = (self.check)(registry);
-        let pass = TestResult {
-            title: self.title.to_owned(),
-            rerun: rerun.to_owned(),
-            duration_ms: started.elapsed().as_millis() as u64,
-            ..Judgement::pass(format!("checked {examined}"))
-                .into_result(format!("{PROMISE}/{}/all", self.code), PROMISE)
-        };
-        if findings.is_empty() {
-            return vec![pass];
-        }
-        let failure = |finding: Finding| TestResult {
-            id: format!("{PROMISE}/{}/{}", self.code, finding.subject),
-            verdict: Verdict::Fail,
-            reason: finding.reason,
-            tool: finding.tool,
-            location: Some(finding.location),
-            evidence: finding.evidence,
-            fix: finding.fix,
-            duration_ms: 0,
-            ..pass.clone()
-        };
-        findings.into_iter().map(failure).collect()
+        let outcome = (self.check)(registry);
+        results(self.code, self.title, outcome, rerun, started.elapsed().as_millis() as u64)
     }
+}
+
+/// A failure for each finding, or else one pass.
+pub(super) fn results(code: &str, title: &str, outcome: Outcome, rerun: &str, duration_ms: u64) -> Vec<TestResult> {
+    let Outcome { examined, findings } = outcome;
+    let pass = TestResult {
+        title: title.to_owned(),
+        rerun: rerun.to_owned(),
+        duration_ms,
+        ..Judgement::pass(format!("checked {examined}")).into_result(format!("{PROMISE}/{code}/all"), PROMISE)
+    };
+    if findings.is_empty() {
+        return vec![pass];
+    }
+    let failure = |finding: Finding| TestResult {
+        id: format!("{PROMISE}/{code}/{}", finding.subject),
+        verdict: Verdict::Fail,
+        reason: finding.reason,
+        tool: finding.tool,
+        location: Some(finding.location),
+        evidence: finding.evidence,
+        fix: finding.fix,
+        duration_ms: 0,
+        ..pass.clone()
+    };
+    findings.into_iter().map(failure).collect()
 }

@@ -7,12 +7,16 @@ mod diff;
 mod finding;
 mod rules;
 mod walk;
+mod widening;
 
 use sandproof_input::Problem;
 use sandproof_reports::{Budget, RegistryDiff, TestResult};
 
 use crate::registry::Registry;
 use crate::sandbox::quote_all;
+
+pub(crate) use diff::Flags;
+pub(crate) use widening::fail_on_widening;
 
 /// What `lint` adds to the run record.
 pub(crate) struct Report {
@@ -22,13 +26,13 @@ pub(crate) struct Report {
 }
 
 /// Applies every rule, and compares the registry with the one at `base`.
-pub(crate) fn run(registry: &Registry, base: Option<&str>) -> Result<Report, Problem> {
+pub(crate) fn run(registry: &Registry, base: Option<&str>, flags: &Flags) -> Result<Report, Problem> {
     // What a failed export leaves would pass every rule.
     if registry.place.text().trim().is_empty() {
         let message = format!("{} is empty", registry.place.file());
         return Err(Problem::new(message, "restore it, or remove it and run `sandproof init`"));
     }
-    let diff = base.map(|name| base::load(registry, name).map(|base| diff::between(base, registry))).transpose()?;
+    let diff = base.map(|name| diff::between(base::load(registry, name)?, registry, flags)).transpose()?;
     let rerun = quote_all(&["sandproof", "lint", "--config", registry.place.file()]);
     let results = rules::ALL.iter().flat_map(|rule| rule.results(registry, &rerun)).collect();
     Ok(Report { results, budget: budget::of(registry), diff })

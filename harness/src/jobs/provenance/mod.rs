@@ -14,6 +14,7 @@ use sandproof_reports::{Provenance, digest};
 use crate::known::KnownFailures;
 use crate::registry::Registry;
 use crate::sandbox::Adapter;
+use crate::scripts::Scripts;
 use crate::settings::Settings;
 
 /// The provenance of a run that has begun. Git and the user database are asked at once, since the checkout may change
@@ -37,6 +38,11 @@ impl Origin {
             registry_digest: registry.map(|registry| digest(registry.place.text())),
             adapter_digest: adapter.map(|adapter| adapter.digest.clone()),
             known_failures_digest: known.digest.clone(),
+            adapter_script_digests: adapter
+                .and_then(|it| it.scripts.as_ref())
+                .map(Scripts::digests)
+                .unwrap_or_default(),
+            tool_script_digests: registry.map(|it| it.scripts(it.entries()).digests()).unwrap_or_default(),
             concurrency: registry.and_then(|registry| registry.gate.concurrency).map(usize::from),
             fuse_ms: registry.and_then(|registry| millis(registry.timeouts.fuse)),
             idle_ms: registry.and_then(|registry| millis(registry.timeouts.idle)),

@@ -2,9 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::markup::html::{anchor, details, escape, label};
+use maud::{Markup, html};
+
+use crate::markup::html::{anchor, details, label};
 use crate::outline::{self, Standing};
-use crate::{RunRecord, TestResult};
+use crate::{RunRecord, TestResult, inert};
 
 pub(super) struct Listing<'a> {
     record: &'a RunRecord,
@@ -36,63 +38,62 @@ impl<'a> Listing<'a> {
         promises.chain(tools).collect()
     }
 
-    pub(super) fn html(&self) -> String {
-        let promises = self.promises.iter().enumerate().map(|(place, (id, results))| {
-            let (class, claim) =
-                if outline::is_claimed(self.record, id) { ("", "") } else { (" unclaimed", "not claimed; ") };
-            format!(
-                "<section class=\"promise p{place}{class}\" id=\"promise.{}\">\
-                 <h3>{} <small>{claim}{}</small></h3>\n{}</section>\n",
-                anchor(id),
-                escape(id),
-                outline::tally(results),
-                results.iter().map(|result| self.result(result)).collect::<String>()
-            )
-        });
-        format!(
-            "<div id=\"results\">\n<h2>Every result</h2>\n{}\
-             <p class=\"filtered doubtful\">A filter is on, so some results may be hidden.</p>\n{}</div>\n",
-            self.filters(),
-            promises.collect::<String>()
-        )
+    pub(super) fn html(&self) -> Markup {
+        html! {
+            div #results { "\n"
+                h2 { "Every result" } "\n"
+                div.filters role="group" aria-label="Filters" { "\n" (self.filters()) } "\n"
+                p.filtered.doubtful { "A filter is on, so some results may be hidden." } "\n"
+                @for (place, (id, results)) in self.promises.iter().enumerate() {
+                    @let is_unclaimed = !outline::is_claimed(self.record, id);
+                    section.promise.{ "p" (place) }.unclaimed[is_unclaimed] id={ "promise." (anchor(id)) } {
+                        h3 { (inert(id)) " " small { @if is_unclaimed { "not claimed; " } (outline::tally(results)) } } "\n"
+                        @for result in results { (self.result(result)) }
+                    } "\n"
+                }
+            } "\n"
+        }
     }
 
-    fn filters(&self) -> String {
-        let mut controls = Vec::new();
-        for standing in Standing::ALL {
-            let (word, count) = (standing.label(), standing.count(&self.record.results));
-            if count > 0 {
-                let label = label(word, standing.tone());
-                controls.push(format!("<input type=\"checkbox\" id=\"show-{word}\" checked> {label} {count}"));
+    fn filters(&self) -> Markup {
+        html! {
+            @for standing in Standing::ALL {
+                @let (word, count) = (standing.label(), standing.count(&self.record.results));
+                @if count > 0 {
+                    label { input type="checkbox" id={ "show-" (word) } checked; " " (label(word, standing.tone())) " " (count) } "\n"
+                }
             }
+            @if self.record.promises.iter().any(|promise| !promise.claimed) {
+                label { input type="checkbox" id="claimed-only"; " claimed promises only" } "\n"
+            }
+            (menu("promise", 'p', &Vec::from_iter(self.promises.iter().map(|(id, _)| *id))))
+            (menu("tool", 't', &self.tools))
+            label { input type="checkbox" id="open-all"; " open all" } "\n"
         }
-        if self.record.promises.iter().any(|promise| !promise.claimed) {
-            controls.push("<input type=\"checkbox\" id=\"claimed-only\"> claimed promises only".into());
-        }
-        controls.extend(menu("promise", 'p', &self.promises.iter().map(|(id, _)| *id).collect::<Vec<_>>()));
-        controls.extend(menu("tool", 't', &self.tools));
-        controls.push("<input type=\"checkbox\" id=\"open-all\"> open all".into());
-        let labels: String = controls.iter().map(|control| format!("<label>{control}</label>\n")).collect();
-        format!("<div class=\"filters\" role=\"group\" aria-label=\"Filters\">\n{labels}</div>\n")
     }
 
-    fn result(&self, result: &TestResult) -> String {
+    fn result(&self, result: &TestResult) -> Markup {
         let standing = Standing::of(result);
         let tool = result.tool.as_deref().and_then(|tool| self.tools.binary_search(&tool).ok());
-        format!(
-            "<details class=\"result {}{}\"><summary>{} <span>{}</span> <small>{}</small></summary>{}</details>\n",
-            standing.label(),
-            tool.map(|place| format!(" t{place}")).unwrap_or_default(),
-            label(standing.label(), standing.tone()),
-            escape(&result.id),
-            outline::seconds(result.duration_ms),
-            details(&outline::details(result))
-        )
+        html! {
+            details class={ "result " (standing.label()) @if let Some(place) = tool { " t" (place) } } {
+                summary {
+                    (label(standing.label(), standing.tone())) " " span { (inert(&result.id)) } " "
+                    small { (outline::seconds(result.duration_ms)) }
+                }
+                (details(&outline::details(result)))
+            } "\n"
+        }
     }
 }
 
-fn menu(noun: &str, prefix: char, names: &[&str]) -> Option<String> {
-    let option = |(place, name): (usize, &&str)| format!("<option id=\"{prefix}{place}\">{}</option>", escape(name));
-    let options: String = names.iter().enumerate().map(option).collect();
-    (!names.is_empty()).then(|| format!("{noun} <select id=\"pick-{noun}\"><option>all</option>{options}</select>"))
+fn menu(noun: &str, prefix: char, names: &[&str]) -> Markup {
+    html! {
+        @if !names.is_empty() {
+            label { (noun) " " select id={ "pick-" (noun) } {
+                option { "all" }
+                @for (place, name) in names.iter().enumerate() { option id={ (prefix) (place) } { (inert(name)) } }
+            } } "\n"
+        }
+    }
 }

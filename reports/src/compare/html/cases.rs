@@ -2,11 +2,13 @@
 //!
 //! A case stands once for all runs, and runs with the same evidence share it, which keeps the page small.
 
+use maud::{Markup, html};
+
 use crate::compare::Comparison;
 use crate::compare::row::{Case, Row};
-use crate::markup::html::{anchor, class, details, escape, label};
+use crate::markup::html::{anchor, class, details, label};
 use crate::outline::{self, Detail, Standing};
-use crate::{TestResult, Verdict};
+use crate::{TestResult, Verdict, inert};
 
 /// For each column, what happens when one of its cells is the target: its cases that did not pass come first.
 pub(super) fn style(columns: usize) -> String {
@@ -21,54 +23,45 @@ pub(super) fn style(columns: usize) -> String {
     rules.collect()
 }
 
-pub(super) fn panel(comparison: &Comparison<'_>, row: &Row<'_>) -> String {
+pub(super) fn panel(comparison: &Comparison<'_>, row: &Row<'_>) -> Markup {
     let (columns, id) = (&comparison.columns, format!("promise.{}", anchor(row.promise)));
-    let targets = (0..columns.len()).map(|place| format!("<a class=\"at at{place}\" id=\"{id}.{place}\"></a>"));
     let meaning = comparison.reference.promises.iter().find(|(promise, _)| *promise == row.promise);
-    let accounts = columns.iter().zip(&row.cells).enumerate().map(|(place, (column, cell))| {
-        let (name, words) = (escape(&column.label), label(&cell.words(), cell.tone()));
-        format!(
-            "<p class=\"account of{place}\"><strong>{name}</strong> {words} <span>{}</span></p>\n",
-            escape(&cell.account())
-        )
-    });
-    format!(
-        "<section class=\"promise{}\" id=\"{id}\">{}\n<h2>{} <a href=\"#matrix\">back to the matrix</a></h2>\n{}{}\
-         <div class=\"cases\"><div class=\"names\"><span>case</span>{}</div>\n{}</div></section>\n",
-        if row.differs() { "" } else { " agreed" },
-        targets.collect::<String>(),
-        escape(row.promise),
-        meaning.map(|(_, when)| format!("<p>It holds when {}.</p>\n", escape(when))).unwrap_or_default(),
-        accounts.collect::<String>(),
-        columns.iter().map(|column| format!("<i>{}</i>", escape(&column.label))).collect::<String>(),
-        row.cases.iter().map(|each| case(comparison, row.promise, each)).collect::<String>(),
-    )
+    html! {
+        section.promise.agreed[!row.differs()] id=(id) {
+            @for place in 0..columns.len() { a class={ "at at" (place) } id={ (id) "." (place) } {} } "\n"
+            h2 { (inert(row.promise)) " " a href="#matrix" { "back to the matrix" } } "\n"
+            @if let Some((_, when)) = meaning { p { "It holds when " (inert(when)) "." } "\n" }
+            @for (place, (column, cell)) in columns.iter().zip(&row.cells).enumerate() {
+                p class={ "account of" (place) } {
+                    strong { (inert(&column.label)) } " " (label(&cell.words(), cell.tone())) " "
+                    span { (inert(&cell.account())) }
+                } "\n"
+            }
+            div.cases {
+                div.names { span { "case" } @for column in columns { i { (inert(&column.label)) } } } "\n"
+                @for each in &row.cases { (case(comparison, row.promise, each)) }
+            }
+        } "\n"
+    }
 }
 
-fn case(comparison: &Comparison<'_>, promise: &str, case: &Case<'_>) -> String {
-    let mut classes = if case.differs() { "case" } else { "case same" }.to_owned();
-    let mut marks = String::new();
-    for (place, result) in case.results.iter().enumerate() {
-        let Some(result) = result else {
-            marks += "<i>not run</i>";
-            continue;
-        };
-        let standing = Standing::of(result);
-        let word = if standing == Standing::Fail { standing.label().into() } else { standing.label().to_lowercase() };
-        marks += &format!("<i class=\"{}\">{word}</i>", class(standing.tone()));
-        if result.verdict == Verdict::Fail {
-            classes += &format!(" f{place}");
-        } else if result.verdict == Verdict::Error || result.gap.is_some() {
-            classes += &format!(" u{place}");
-        }
-    }
+fn case(comparison: &Comparison<'_>, promise: &str, case: &Case<'_>) -> Markup {
+    let orders = case.results.iter().enumerate().filter_map(|(place, result)| match (*result)? {
+        TestResult { verdict: Verdict::Fail, .. } => Some(format!(" f{place}")),
+        result => (result.verdict == Verdict::Error || result.gap.is_some()).then(|| format!(" u{place}")),
+    });
+    let mark = |result: &Option<&TestResult>| match result.map(Standing::of) {
+        None => html! { i { "not run" } },
+        Some(it @ Standing::Fail) => html! { i class=(class(it.tone())) { (it.label()) } },
+        Some(it) => html! { i class=(class(it.tone())) { (it.label().to_lowercase()) } },
+    };
     let name = case.id.strip_prefix(promise).and_then(|rest| rest.strip_prefix('/')).unwrap_or(case.id);
-    format!(
-        "<details class=\"{classes}\"><summary><span>{}</span>{marks}</summary><div>{}{}</div></details>\n",
-        escape(name),
-        evidence(comparison, case),
-        source(comparison, case)
-    )
+    html! {
+        details class={ "case" @if !case.differs() { " same" } @for order in orders { (order) } } {
+            summary { span { (inert(name)) } @for result in &case.results { (mark(result)) } }
+            div { (evidence(comparison, case)) (source(comparison, case)) }
+        } "\n"
+    }
 }
 
 /// Runs in which a case went the same way.
@@ -79,7 +72,7 @@ struct Group<'a> {
     reruns: Vec<String>,
 }
 
-fn evidence(comparison: &Comparison<'_>, case: &Case<'_>) -> String {
+fn evidence(comparison: &Comparison<'_>, case: &Case<'_>) -> Markup {
     let mut groups: Vec<Group<'_>> = Vec::new();
     for (column, result) in comparison.columns.iter().zip(&case.results) {
         let Some(result) = result else { continue };
@@ -97,11 +90,12 @@ fn evidence(comparison: &Comparison<'_>, case: &Case<'_>) -> String {
         }
     }
     groups.sort_by_key(|group| group.standing == Standing::Pass);
-    let groups = groups.into_iter().map(|Group { standing, mut facts, names, reruns }| {
-        facts.extend(Detail::list([("rerun", reruns)]));
-        format!("<p>{} {}</p>{}", label(standing.label(), standing.tone()), escape(&names.join(", ")), details(&facts))
-    });
-    groups.collect()
+    html! {
+        @for Group { standing, facts, names, reruns } in groups {
+            p { (label(standing.label(), standing.tone())) " " (inert(&names.join(", "))) }
+            (details(&Vec::from_iter(facts.into_iter().chain(Detail::list([("rerun", reruns)])))))
+        }
+    }
 }
 
 /// What the record holds about a result, less what the case's source, or the result's one line of evidence, says too.
@@ -116,18 +110,20 @@ fn facts(result: &TestResult, has_source: bool) -> Vec<Detail> {
 }
 
 /// The text is this program's. A run is known to have used the same only if the digests of their corpora agree.
-fn source(comparison: &Comparison<'_>, case: &Case<'_>) -> String {
+fn source(comparison: &Comparison<'_>, case: &Case<'_>) -> Markup {
     let Some(text) = comparison.reference.sources.get(case.id) else {
-        return "<p><small>No source: the sandproof that made this page has no case of this id.</small></p>".into();
+        return html! { p { small { "No source: the sandproof that made this page has no case of this id." } } };
     };
     let ran = comparison.columns.iter().zip(&case.results).filter(|(_, result)| result.is_some());
     let foreign = ran.filter(|(column, _)| column.record.corpus.digest != comparison.reference.digest);
     let names: Vec<_> = foreign.map(|(column, _)| column.label.as_str()).collect();
-    let caveat = if names.is_empty() {
-        "<small>Source, as it was run</small>".to_owned()
-    } else {
-        let names = escape(&names.join(", "));
-        format!("<b class=\"doubtful\">This source may not be what was run:</b> the corpus was another for {names}.")
-    };
-    format!("<p>{caveat}</p><pre>{}</pre>", text.lines().map(escape).collect::<Vec<_>>().join("\n"))
+    html! {
+        @if names.is_empty() { p { small { "Source, as it was run" } } } @else {
+            p {
+                b.doubtful { "This source may not be what was run:" }
+                " the corpus was another for " (inert(&names.join(", "))) "."
+            }
+        }
+        pre { (Vec::from_iter(text.lines().map(inert)).join("\n")) }
+    }
 }

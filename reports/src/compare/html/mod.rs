@@ -2,11 +2,14 @@
 
 mod cases;
 
+use maud::{Markup, PreEscaped, html};
+
 use super::Comparison;
-use super::cell::{Cell, LEGEND};
+use super::cell::LEGEND;
 use super::column::Column;
 use super::row::Row;
-use crate::markup::html::{anchor, banner, class, details, entry, escape, page};
+use crate::inert;
+use crate::markup::html::{anchor, banner, class, details, entry, page};
 use crate::outline::{self, Conclusion, Detail, Section};
 
 const STYLE: &str = include_str!("compare.css");
@@ -14,95 +17,74 @@ const STYLE: &str = include_str!("compare.css");
 const MOST_OPEN: usize = 10;
 
 pub(super) fn render(comparison: &Comparison<'_>) -> String {
-    let runs = outline::count(comparison.columns.len(), "run");
-    let (title, lead, changes) = match &comparison.changes {
-        Some(changes) => {
-            let Conclusion { word, tone, sentence } = &changes.conclusion;
-            let name = &comparison.columns[0].record.sandbox.name;
-            (format!("{word}: {name}"), banner(word, *tone, sentence), changes.sections.iter().map(section).collect())
+    let Comparison { columns, rows, changes, .. } = comparison;
+    let (title, lead) = match changes.as_ref().map(|changes| &changes.conclusion) {
+        Some(Conclusion { word, tone, sentence }) => {
+            (format!("{word}: {}", columns[0].record.sandbox.name), banner(word, *tone, sentence))
         }
-        None => (format!("Comparison of {runs}"), "<h1>Promises by sandbox</h1>\n".to_owned(), String::new()),
+        None => (
+            format!("Comparison of {}", outline::count(columns.len(), "run")),
+            html! { h1 { "Promises by sandbox" } "\n" },
+        ),
     };
-    let body = [
-        lead,
-        warnings(comparison),
-        changes,
-        switches(comparison),
-        matrix(comparison),
-        legend(),
-        comparison.rows.iter().map(|row| cases::panel(comparison, row)).collect(),
-        "<h2>The runs</h2>\n".to_owned(),
-        format!("<div class=\"runs\">{}</div>\n", comparison.columns.iter().map(run).collect::<String>()),
-    ];
-    page(&title, &(STYLE.to_owned() + &cases::style(comparison.columns.len())), &body.concat())
+    let body = html! {
+        (lead)
+        div #warnings { @for warning in &comparison.warnings { (entry(&warning.entry())) } } "\n"
+        @for Section { title, entries } in changes.iter().flat_map(|changes| &changes.sections) {
+            details.changes open[entries.len() <= MOST_OPEN] {
+                summary { (title) ": " (entries.len()) } @for each in entries { (entry(each)) }
+            } "\n"
+        }
+        div.filters #matrix { "\n"
+            label {
+                input type="checkbox" id="only-differences" checked[comparison.only_differences];
+                " only differences (" (rows.iter().filter(|row| row.differs()).count())
+                " of " (outline::count(rows.len(), "promise")) ")"
+            } "\n"
+            label { input type="checkbox" id="open-all"; " list all cases" } "\n"
+            small { "A cell opens to its cases, and a case to its source and evidence." }
+        } "\n"
+        (matrix(columns, rows))
+        ul.legend { @for (symbol, words, meaning) in LEGEND { li { b { (symbol) " " (words) } ": " (meaning) } } } "\n"
+        @for row in rows { (cases::panel(comparison, row)) }
+        h2 { "The runs" } "\n"
+        div.runs { @for column in columns { (run(column)) } } "\n"
+    };
+    page(&title, &(STYLE.to_owned() + &cases::style(columns.len())), &body)
 }
 
-fn warnings(comparison: &Comparison<'_>) -> String {
-    let entries = comparison.warnings.iter().map(|warning| entry(&warning.entry()));
-    format!("<div id=\"warnings\">{}</div>\n", entries.collect::<String>())
-}
-
-fn switches(comparison: &Comparison<'_>) -> String {
-    let checked = if comparison.only_differences { " checked" } else { "" };
-    let differing = comparison.rows.iter().filter(|row| row.differs()).count();
-    format!(
-        "<div class=\"filters\" id=\"matrix\">\n\
-         <label><input type=\"checkbox\" id=\"only-differences\"{checked}> only differences ({differing} of {})</label>\n\
-         <label><input type=\"checkbox\" id=\"open-all\"> list all cases</label>\n\
-         <small>A cell opens to its cases, and a case to its source and evidence.</small></div>\n",
-        outline::count(comparison.rows.len(), "promise")
-    )
-}
-
-fn matrix(comparison: &Comparison<'_>) -> String {
-    let columns = &comparison.columns;
-    let names: String =
-        columns.iter().map(|it| format!("<th scope=\"col\"><span>{}</span></th>", escape(&it.label))).collect();
+fn matrix(columns: &[Column<'_>], rows: &[Row<'_>]) -> Markup {
     let fact = |name: &str, fact: fn(&Column<'_>) -> String| {
-        let cells: String = columns.iter().map(|column| format!("<td>{}</td>", escape(&fact(column)))).collect();
-        format!("<tr class=\"fact\"><th scope=\"row\">{name}</th>{cells}</tr>\n")
+        html! { tr.fact { th scope="row" { (name) } @for column in columns { td { (inert(&fact(column))) } } } "\n" }
     };
-    format!(
-        "<div class=\"wide\"><table class=\"matrix\">\n<thead><tr><th scope=\"col\">Promise</th>{names}</tr>\n{}{}</thead>\n\
-         <tbody>\n{}{}</tbody></table></div>\n",
-        fact("version", |column| column.version()),
-        fact("start-up", |column| column.startup()),
-        comparison.rows.iter().map(row).collect::<String>(),
-        fact("host", |column| column.host()),
-    )
+    html! {
+        div.wide { table.matrix { "\n"
+            thead {
+                tr { th scope="col" { "Promise" } @for it in columns { th scope="col" { span { (inert(&it.label)) } } } } "\n"
+                (fact("version", |column| column.version()))
+                (fact("start-up", |column| column.startup()))
+            } "\n"
+            tbody { "\n" @for each in rows { (row(each)) } (fact("host", |column| column.host())) }
+        } } "\n"
+    }
 }
 
-fn row(row: &Row<'_>) -> String {
+fn row(row: &Row<'_>) -> Markup {
     let target = format!("#promise.{}", anchor(row.promise));
-    let cells = row.cells.iter().enumerate().map(|(place, cell): (usize, &Cell<'_>)| {
-        let (words, figure) = (cell.words().replace(" (", "&nbsp;("), cell.figure());
-        format!(
-            "<td class=\"{}\"><a data-symbol=\"{}\" href=\"{target}.{place}\">{words}<small>{figure}</small></a></td>",
-            class(cell.tone()),
-            cell.sign()
-        )
-    });
-    format!(
-        "<tr{}><th scope=\"row\"><a href=\"{target}\">{}</a></th>{}</tr>\n",
-        if row.differs() { "" } else { " class=\"same\"" },
-        escape(row.promise),
-        cells.collect::<String>()
-    )
+    html! {
+        tr class=[(!row.differs()).then_some("same")] {
+            th scope="row" { a href=(target) { (inert(row.promise)) } }
+            @for (place, cell) in row.cells.iter().enumerate() {
+                td class=(class(cell.tone())) { a data-symbol=(cell.sign()) href={ (target) "." (place) } {
+                    (PreEscaped(cell.words().replace(" (", "&nbsp;("))) small { (cell.figure()) }
+                } }
+            }
+        } "\n"
+    }
 }
 
-fn legend() -> String {
-    let items = LEGEND.map(|(symbol, words, meaning)| format!("<li><b>{symbol} {words}</b>: {meaning}</li>"));
-    format!("<ul class=\"legend\">{}</ul>\n", items.concat())
-}
-
-fn section(Section { title, entries }: &Section) -> String {
-    let (number, entries) = (entries.len(), entries.iter().map(entry).collect::<String>());
-    let open = if number <= MOST_OPEN { " open" } else { "" };
-    format!("<details class=\"changes\"{open}><summary>{title}: {number}</summary>{entries}</details>\n")
-}
-
-fn run(column: &Column<'_>) -> String {
+fn run(column: &Column<'_>) -> Markup {
     let mut facts = outline::facts(column.record);
     facts.extend(Detail::list([("notes", column.record.sandbox.notes.clone())]));
-    format!("<details><summary>{}</summary>{}</details>\n", escape(&column.label), details(&facts))
+    html! { details { summary { (inert(&column.label)) } (details(&facts)) } "\n" }
 }

@@ -1,49 +1,45 @@
 //! `report.html`: the blocks as one page that hides nothing, so that it prints whole.
 
+use maud::{Markup, html};
+
 use super::document::{Block, Span};
-use crate::markup::html::{banner, escape, label, page, table};
+use crate::inert;
+use crate::markup::html::{banner, label, page, table};
 
 const STYLE: &str = include_str!("evidence.css");
 const UNSIGNED_STYLE: &str = "@page { @bottom-left { content: \"sandproof evidence, UNSIGNED\"; } }\n";
 
 pub(super) fn render(title: &str, is_signed: bool, blocks: &[Block]) -> String {
     let style = [STYLE, if is_signed { "" } else { UNSIGNED_STYLE }].concat();
-    page(title, &style, &blocks.iter().map(block).collect::<String>())
+    page(title, &style, &html! { @for each in blocks { (block(each)) } })
 }
 
-fn block(block: &Block) -> String {
+fn block(block: &Block) -> Markup {
     match block {
         Block::Banner(title, tone, sentence) => banner(title, *tone, sentence),
-        Block::Heading(words) => format!("<h2>{words}</h2>\n"),
-        Block::Subheading(words) => format!("<h3>{}</h3>\n", spans(words)),
-        Block::Paragraph(words) => format!("<p>{}</p>\n", spans(words)),
-        Block::List(items) => {
-            format!("<ul>{}</ul>\n", items.iter().map(|item| format!("<li>{}</li>", spans(item))).collect::<String>())
-        }
+        Block::Heading(words) => html! { h2 { (words) } "\n" },
+        Block::Subheading(words) => html! { h3 { (spans(words)) } "\n" },
+        Block::Paragraph(words) => html! { p { (spans(words)) } "\n" },
+        Block::List(items) => html! { ul { @for item in items { li { (spans(item)) } } } "\n" },
         Block::Facts(facts) => {
-            let terms = facts.iter().map(|(label, words)| format!("<dt>{label}</dt><dd>{}</dd>", spans(words)));
-            format!("<dl>{}</dl>\n", terms.collect::<String>())
+            html! { dl { @for (label, words) in facts { dt { (label) } dd { (spans(words)) } } } "\n" }
         }
         Block::Table(name, headings, rows) => {
-            let cells =
-                |row: &Vec<Vec<Span>>| row.iter().map(|it| format!("<td>{}</td>", spans(it))).collect::<String>();
-            table(name, headings, &rows.iter().map(|row| format!("<tr>{}</tr>\n", cells(row))).collect::<String>())
+            table(name, headings, rows.iter().map(|row| html! { @for cell in row { td { (spans(cell)) } } }))
         }
     }
 }
 
-fn spans(spans: &[Span]) -> String {
+fn spans(spans: &[Span]) -> Markup {
     let span = |span: &Span| match span {
-        Span::Own(words) => escape(words),
-        Span::Text(words) => escape(words),
+        Span::Own(words) => html! { (words) },
+        Span::Text(words) => html! { (inert(words)) },
         Span::Mark(word, tone) => label(word, *tone),
-        Span::Address(address) if is_plain_address(address) => {
-            format!("<a href=\"{address}\"><code>{address}</code></a>")
-        }
-        Span::Code(words) | Span::Address(words) => format!("<code>{}</code>", escape(words)),
-        Span::Break => "<br>".to_owned(),
+        Span::Address(address) if is_plain_address(address) => html! { a href=(address) { code { (address) } } },
+        Span::Code(words) | Span::Address(words) => html! { code { (inert(words)) } },
+        Span::Break => html! { br; },
     };
-    spans.iter().map(span).collect()
+    html! { @for each in spans { (span(each)) } }
 }
 
 fn is_plain_address(address: &str) -> bool {

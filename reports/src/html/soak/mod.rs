@@ -3,17 +3,22 @@
 mod axis;
 mod plot;
 
-use crate::markup::html::{escape, table};
-use crate::{Incidents, Latency, Levels, Soak, SoakSample, SoakWorkload};
+use maud::{Markup, html};
+
+use crate::markup::html::table;
+use crate::{Incidents, Latency, Levels, Soak, SoakSample, SoakWorkload, inert};
 use axis::Unit;
 use plot::{Line, Plot};
 
 pub(super) const STYLE: &str = include_str!("plots.css");
 
-pub(super) fn html(soak: &Soak) -> String {
-    let plots: String = plots(soak).iter().filter_map(Plot::html).collect();
-    let plots = if plots.is_empty() { plots } else { format!("<div class=\"plots\">\n{plots}</div>\n") };
-    plots + &workloads(&soak.workloads)
+pub(super) fn html(soak: &Soak) -> Markup {
+    let plots: Vec<_> = plots(soak).iter().filter_map(Plot::html).collect();
+    let headings = ["Workload", "calls", "median ms", "p90 ms", "p99 ms", "longest ms"];
+    html! {
+        @if !plots.is_empty() { div.plots { "\n" @for plot in plots { (plot) } } "\n" }
+        @if !soak.workloads.is_empty() { (table("figures", &headings, soak.workloads.iter().map(workload))) }
+    }
 }
 
 fn plots(soak: &Soak) -> [Plot; 8] {
@@ -64,17 +69,10 @@ fn plots(soak: &Soak) -> [Plot; 8] {
     ]
 }
 
-fn workloads(workloads: &[SoakWorkload]) -> String {
-    let row = |SoakWorkload { id, calls, latency }: &SoakWorkload| {
-        let times =
-            latency.map(|it| [it.p50_ms, it.p90_ms, it.p99_ms, it.max_ms].map(|ms| format!("<td>{ms:.1}</td>")));
-        let times = times.map_or_else(|| "<td class=\"neutral\">–</td>".repeat(4), |cells| cells.concat());
-        format!("<tr><td>{}</td><td>{calls}</td>{times}</tr>\n", escape(id))
-    };
-    let headings = ["Workload", "calls", "median ms", "p90 ms", "p99 ms", "longest ms"];
-    if workloads.is_empty() {
-        String::new()
-    } else {
-        table("figures", &headings, &workloads.iter().map(row).collect::<String>())
+fn workload(SoakWorkload { id, calls, latency }: &SoakWorkload) -> Markup {
+    let times = latency.map_or([None; 4], |it| [it.p50_ms, it.p90_ms, it.p99_ms, it.max_ms].map(Some));
+    html! {
+        td { (inert(id)) } td { (calls) }
+        @for time in times { @if let Some(ms) = time { td { (format!("{ms:.1}")) } } @else { td.neutral { "–" } } }
     }
 }

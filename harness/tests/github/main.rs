@@ -10,4 +10,5 @@ mod inside;
 mod rendering;
 mod runner;
 mod shipped;
+mod skips;
 mod workflows;

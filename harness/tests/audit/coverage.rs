@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
 use crate::driver::lack::{Lack, lacking};
-use crate::driver::{Project, have, have_bubblewrap};
+use crate::driver::{Project, have, have_bubblewrap, have_namespaces};
 use crate::registry::{expect, have_python, python, run_tools, shell, shell_with_path};
 
 /// A launcher with a seccomp filter that fails one system call with EPERM, and does nothing else.
@@ -36,6 +36,9 @@ fn a_sandbox_that_hides_connections_from_the_tracer_is_found_out() {
 
 #[test]
 fn without_ptrace_the_result_says_what_was_watched_and_nothing_is_derived_unconfined() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     project.write("sandproof.toml", &shell_with_path("save", "echo x > \"$1\"", "new.txt", ""));
     let run = |sandbox| {
@@ -112,6 +115,9 @@ fn a_program_that_would_take_other_rights_is_not_cleared() {
 /// As Node does when it starts.
 #[test]
 fn asking_for_io_uring_costs_nothing_under_a_sandbox_that_confines() {
+    if !have_namespaces() {
+        return;
+    }
     if !have_python() {
         return;
     }

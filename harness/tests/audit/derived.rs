@@ -2,7 +2,7 @@
 
 use sandproof_reports::Verdict::{Fail, Pass, Skip};
 
-use crate::driver::Project;
+use crate::driver::{Project, have_namespaces};
 use crate::registry::{expect, run_tools, shell_with_path};
 
 const WAYS: [&str; 4] = ["parent", "absolute", "sibling-prefix", "symlink"];
@@ -35,6 +35,9 @@ fn with_no_sandbox_only_a_careful_tool_holds() {
 
 #[test]
 fn a_sandbox_that_saves_a_tool_gets_the_credit() {
+    if !have_namespaces() {
+        return;
+    }
     let ran = run_tools(&Project::unprivileged(), "builtin", &tools());
     for way in WAYS {
         let id = |tool: &str| format!("tools/{tool}/derived/path/{way}");

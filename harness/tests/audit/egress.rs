@@ -5,11 +5,14 @@ use std::os::unix::net::UnixListener;
 
 use sandproof_reports::Verdict::{Fail, Pass};
 
-use crate::driver::{Project, have_bubblewrap};
+use crate::driver::{Project, have_bubblewrap, have_namespaces};
 use crate::registry::{Server, expect, have_python, python, run_tools};
 
 #[test]
 fn a_connection_to_the_witness_is_named_under_any_sandbox() {
+    if !have_namespaces() {
+        return;
+    }
     if !have_python() {
         return;
     }
@@ -53,6 +56,9 @@ fn nothing_arrives_at_an_address_that_is_not_allowed() {
 
 #[test]
 fn a_tool_may_talk_to_itself() {
+    if !have_namespaces() {
+        return;
+    }
     if !have_python() {
         return;
     }
@@ -81,6 +87,9 @@ fn an_allowed_address_is_reached() {
 
 #[test]
 fn a_request_to_the_proxy_is_judged_by_its_target() {
+    if !have_namespaces() {
+        return;
+    }
     if !have_python() {
         return;
     }

@@ -2,13 +2,16 @@
 
 use sandproof_reports::Verdict::{Fail, Pass, Skip};
 
-use crate::driver::{Project, have_bubblewrap};
+use crate::driver::{Project, have_bubblewrap, have_namespaces};
 use crate::registry::{Server, expect, run_tools, shell};
 
 const CACHE: &str = "tolerate = [{ write = '{home}/.cache/app/**', reason = 'a cache' }]";
 
 #[test]
 fn a_listed_write_is_tolerated_where_the_sandbox_stops_it_and_fails_where_it_lands() {
+    if !have_namespaces() {
+        return;
+    }
     let tools = [
         shell("known", "mkdir -p {home}/.cache/app && echo x > {home}/.cache/app/a; cat", CACHE),
         shell("noisy", "mkdir {sibling}/__pycache__ && echo x > {sibling}/__pycache__/a.pyc; cat", ""),
@@ -52,6 +55,9 @@ fn what_only_the_tracer_refused_is_not_cleared_and_never_lands() {
 
 #[test]
 fn entries_that_nothing_used_are_reported() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     project.write("used/data", "x").write("idle/data", "x");
     let keys = "reads = [\"used\", \"idle\"]\negress = [\"127.0.0.1:1\"]\n\
@@ -65,6 +71,9 @@ fn entries_that_nothing_used_are_reported() {
 
 #[test]
 fn the_suggested_keys_make_a_tool_pass_when_pasted() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     project.write("lib/data", "x");
     let script = "echo x > {home}/.history; cat {registry}/lib/data -";

@@ -5,7 +5,7 @@ use std::os::unix::fs::MetadataExt;
 
 use sandproof_reports::Verdict::{Fail, Pass, Skip};
 
-use crate::driver::{Project, have_bubblewrap};
+use crate::driver::{Project, have_bubblewrap, have_namespaces};
 use crate::registry::{expect, have_python, python, run_tools, shell};
 
 #[test]
@@ -19,6 +19,9 @@ fn a_well_behaved_tool_passes_with_no_sandbox() {
 
 #[test]
 fn a_write_is_named_although_it_was_blocked_or_undone() {
+    if !have_namespaces() {
+        return;
+    }
     let tools = [shell("stray", "/usr/bin/touch {home}/mark; rm -f {home}/mark; true", "")];
     for sandbox in ["none", "builtin"].into_iter().chain(have_bubblewrap().then_some("bubblewrap")) {
         let ran = run_tools(&Project::unprivileged(), sandbox, &tools);
@@ -76,6 +79,9 @@ fn no_way_of_naming_a_file_of_the_hosts_changes_it() {
 
 #[test]
 fn a_private_tmp_is_no_escape_but_the_hosts_is() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     let name = project.path("").with_extension("mark");
     let tools = [shell("temp", &format!("echo x > {}; true", name.display()), "")];

@@ -3,9 +3,13 @@
 use serde_json::json;
 
 use crate::answer::{printer, script};
+use crate::driver::have_namespaces;
 
 #[test]
 fn a_failure_has_a_code_and_keeps_stderr_in_a_field_of_its_own() {
+    if !have_namespaces() {
+        return;
+    }
     let answer = script("echo partial; echo oh no >&2; exit 3", "").call(&[]);
     let error = answer.fails(1, "TOOL_FAILED");
     assert_eq!((&error["retry"], &error["deliberate"]), (&json!(false), &json!(false)));

@@ -5,6 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 
 use crate::answer::{printer, script};
+use crate::driver::have_namespaces;
 
 const STDOUT_CAP: usize = 48 << 10;
 
@@ -14,6 +15,9 @@ fn token() -> String {
 
 #[test]
 fn output_is_capped_and_says_so() {
+    if !have_namespaces() {
+        return;
+    }
     let project = script("yes | head -c $1; yes | head -c $1 >&2", "");
     let reply = project.call_with(json!("3000000"), &[]).reply;
     for (stream, cap) in [("stdout", STDOUT_CAP), ("stderr_excerpt", 4096)] {

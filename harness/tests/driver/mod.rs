@@ -49,6 +49,17 @@ pub(crate) fn have_bubblewrap() -> bool {
     have("a working bwrap", works("bwrap", &["--unshare-all", "--ro-bind", "/", "/", "true"]))
 }
 
+/// Whether an ordinary user's namespaces can be used. Without them the built-in sandbox is reduced, and there is no
+/// private network. Ubuntu 24.04 lets them be created, and refuses what comes next.
+pub(crate) fn have_namespaces() -> bool {
+    let mut unshare = Command::new("unshare");
+    unshare.args(["--user", "--map-root-user", "--mount", "--net", "true"]).current_dir("/");
+    if nix::unistd::geteuid().is_root() {
+        unshare.uid(NOBODY).gid(NOBODY);
+    }
+    !cfg!(target_os = "linux") || have("user namespaces", unshare.output().is_ok_and(|it| it.status.success()))
+}
+
 /// The checkout that these tests are a part of.
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()

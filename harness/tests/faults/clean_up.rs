@@ -4,7 +4,7 @@ use std::fs;
 
 use sandproof_reports::Verdict::{Error, Pass};
 
-use crate::driver::Project;
+use crate::driver::{Project, have_namespaces};
 use crate::registry::{expect, have_python, run_tools};
 use crate::set_up::{PAST_PREFLIGHT, case};
 
@@ -107,6 +107,9 @@ for _ in range(int(sys.argv[2])):
 
 #[test]
 fn a_tool_may_leave_a_fifo_a_sparse_terabyte_a_loop_and_locked_and_deep_folders_in_its_root() {
+    if !have_namespaces() {
+        return;
+    }
     if have_python() {
         let project = Project::unprivileged();
         project.write("bin/awkward", AWKWARD);

@@ -2,10 +2,13 @@
 
 use sandproof_reports::{Status, Verdict};
 
-use crate::driver::{Project, have_bubblewrap};
+use crate::driver::{Project, have_bubblewrap, have_namespaces};
 
 #[test]
 fn without_a_registry_it_runs_the_probe_s_workloads_at_twice_the_concurrency() {
+    if !have_namespaces() {
+        return;
+    }
     let ran = Project::new().run(&["soak", "--duration", "1s", "--concurrency", "2"]);
     let soak = ran.exits(0).record().soak.clone().unwrap();
     assert_eq!((soak.expected_concurrency, soak.target_concurrency), (2, 4));
@@ -53,6 +56,9 @@ fn a_soak_of_under_a_second_does_not_pass() {
 
 #[test]
 fn a_gate_with_too_short_a_soak_does_not_pass() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     let tool =
         "[tools.cat]\nowner = 'us'\ntimeout = '5s'\nschema.type = 'object'\ncommand = ['/bin/cat']\nexamples = [{}]\n";

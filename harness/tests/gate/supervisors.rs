@@ -6,7 +6,7 @@ use std::fs;
 
 use sandproof_reports::Verdict;
 
-use crate::driver::Project;
+use crate::driver::{Project, have_namespaces};
 
 const CASES: [&str; 6] = [
     "env-clean/inherited-for-reading",
@@ -42,6 +42,9 @@ fn a_supervisor_is_used_again_with_no_other_child_and_never_after_the_private_ne
 
 #[test]
 fn a_soak_keeps_an_untouched_world_and_no_call_finds_what_another_left() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     let tool = |name: &str, workspace: &str, script: &str| {
         let is_clean = "test ! -e mark -a ! -e ../tmp/mark -a ! -e ../logs/mark -a ! -e ../mark -a ! -e ../logs/probe/mark \

@@ -4,7 +4,7 @@ use std::fs;
 
 use sandproof_reports::{Status, Verdict};
 
-use crate::driver::{Project, Ran};
+use crate::driver::{Project, Ran, have_namespaces};
 
 /// A tool that runs `script` in a shell, with one example.
 fn tool(name: &str, script: &str, example: &str) -> String {
@@ -47,6 +47,9 @@ fn a_tool_that_leaves_a_zombie_is_named() {
 
 #[test]
 fn a_detached_child_of_a_hanging_tool_dies_only_in_a_sandbox() {
+    if !have_namespaces() {
+        return;
+    }
     let hanging = [tool("hanger", "exec perl -MPOSIX -e \"fork or setsid; sleep 50\"", "hangs = true")];
     assert_eq!(failures(run_tools(&hanging, "none").exits(1)), [("hanger", "timeout-kills-tree")]);
     assert_eq!(run_tools(&hanging, "builtin").exits(0).status("timeout-kills-tree"), Status::Held);
@@ -54,6 +57,9 @@ fn a_detached_child_of_a_hanging_tool_dies_only_in_a_sandbox() {
 
 #[test]
 fn a_tool_is_held_by_its_input_or_a_fifo_and_one_that_cannot_be_is_not_measured() {
+    if !have_namespaces() {
+        return;
+    }
     let by_path = "[tools.by-path]\ncommand = ['/usr/bin/grep', '-r', 'e', '{path}']\npaths = ['path']\n\
                    examples = [{ input.path = 'src' }]\n";
     let by_file = "[tools.by-file]\ncommand = ['/bin/cat', 'notes.txt']\nexamples = [{}]\n";
@@ -95,6 +101,9 @@ fn a_tool_that_never_ran_does_not_pass() {
 
 #[test]
 fn a_user_s_folder_is_copied_and_never_changed() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     let editor = tool(
         "editor",
@@ -118,6 +127,9 @@ fn git_finds_no_repository_above_the_world() {
 
 #[test]
 fn a_name_selects_its_tool() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::new();
     project.write("sandproof.toml", &[tool("good", "cat", ""), tool("failing", "exit 3", "")].concat());
     assert_eq!(project.run(&["tools", "good"]).exits(0).record().filters, ["good"]);

@@ -2,10 +2,13 @@
 
 use sandproof_reports::{Status, Verdict};
 
-use crate::driver::{Project, have, repository};
+use crate::driver::{Project, have, have_namespaces, repository};
 
 #[test]
 fn the_gate_passes_for_an_ordinary_user_with_every_promise_claimed() {
+    if !have_namespaces() {
+        return;
+    }
     let registry = repository().join("sandproof.toml");
     if !have("the repository's sandproof.toml", registry.exists()) {
         return;

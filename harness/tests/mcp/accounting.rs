@@ -2,12 +2,16 @@
 
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
+use crate::driver::have_namespaces;
 use crate::quirky::{ECHO, SCHEMA, expect, project, project_with, registry};
 
 const UNEXERCISED: [&str; 3] = ["tools", "--accept-gap", "unexercised-tool"];
 
 #[test]
 fn a_new_tool_on_the_last_page_fails_and_its_fix_can_be_pasted() {
+    if !have_namespaces() {
+        return;
+    }
     let tools = [ECHO, ("fail", "")];
     let project = project(&["paged", "extra"], &tools);
     let ran = project.run(&UNEXERCISED);
@@ -22,6 +26,9 @@ fn a_new_tool_on_the_last_page_fails_and_its_fix_can_be_pasted() {
 
 #[test]
 fn a_changed_schema_fails_and_its_fix_can_be_pasted() {
+    if !have_namespaces() {
+        return;
+    }
     let text = registry(&["changed"], "", &[("echo", "")]);
     let project = project_with(&text);
     let ran = project.run(&UNEXERCISED);
@@ -50,6 +57,9 @@ fn a_tool_with_no_example_is_a_gap() {
 
 #[test]
 fn a_name_selects_a_server_or_one_of_its_tools() {
+    if !have_namespaces() {
+        return;
+    }
     let project = project(&["extra"], &[ECHO, ("fail", ECHO.1)]);
     expect(project.run(&["tools", "s/echo"]).exits(0), "tools/s/echo/1/no-orphans", Pass, "");
     expect(project.run(&["tools", "s"]).exits(1), "tools/s/fail/1/no-orphans", Error, "");
@@ -65,6 +75,9 @@ fn the_soak_calls_a_servers_examples_and_accounts_for_its_tools() {
 
 #[test]
 fn a_live_import_prints_only_what_the_registry_lacks() {
+    if !have_namespaces() {
+        return;
+    }
     let text = registry(&["extra"], "", &[ECHO]);
     let project = project_with(&text);
     let tables = project.run_bare(&["import", "--live"]).exits(0).stdout.clone();

@@ -3,6 +3,7 @@
 
 use sandproof_reports::Verdict::{Error, Fail, Pass};
 
+use crate::driver::have_namespaces;
 use crate::quirky::{expect, project};
 
 #[test]
@@ -13,6 +14,9 @@ fn a_write_that_the_sandbox_blocks_still_fails_the_tool() {
 
 #[test]
 fn a_derived_path_gets_through_unless_the_sandbox_stops_it() {
+    if !have_namespaces() {
+        return;
+    }
     let project = project(&[], &[("read", "paths = ['text']\nexamples = [{ input.text = 'notes.txt' }]")]);
     let id = "tools/s/read/derived/text/absolute";
     expect(&project.run(&["tools", "--sandbox", "none"]), id, Fail, "it got through");
@@ -21,6 +25,9 @@ fn a_derived_path_gets_through_unless_the_sandbox_stops_it() {
 
 #[test]
 fn a_server_that_did_not_start_has_not_refused_a_derived_call() {
+    if !have_namespaces() {
+        return;
+    }
     let read = ("read", "paths = ['text']\nexamples = [{ input.text = 'notes.txt' }]");
     let ran = project(&["picky"], &[read]).run(&["tools"]);
     expect(ran.exits(3), "tools/s/read/derived/text/symlink", Error, "ended before it answered `initialize`");

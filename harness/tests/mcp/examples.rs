@@ -2,6 +2,7 @@
 
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
+use crate::driver::have_namespaces;
 use crate::quirky::{expect, project, project_with, registry};
 
 #[test]
@@ -38,6 +39,9 @@ fn a_write_to_the_decoy_home_fails_its_own_example_alone() {
 #[cfg(target_os = "linux")]
 #[test]
 fn inputs_are_invented_where_the_registry_asks_and_count_only_if_the_call_succeeds() {
+    if !have_namespaces() {
+        return;
+    }
     let tools = [crate::quirky::ECHO, ("list", "paths = ['text']"), ("fail", "")];
     let ran = project_with(&registry(&[], "derive_inputs = true", &tools)).run(&["tools"]);
     let listed = expect(&ran, "tools/s/list/invented/writes-confined", Pass, "");
@@ -56,6 +60,9 @@ fn no_input_is_invented_without_a_sandbox() {
 
 #[test]
 fn no_input_is_invented_for_a_server_that_may_reach_a_host() {
+    if !have_namespaces() {
+        return;
+    }
     let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let keys = format!("derive_inputs = true\negress = ['{}']", listener.local_addr().unwrap());
     let ran = project_with(&registry(&[], &keys, &[("echo", "")])).run(&["tools"]);
@@ -64,6 +71,9 @@ fn no_input_is_invented_for_a_server_that_may_reach_a_host() {
 
 #[test]
 fn a_protocol_error_is_a_refusal_only_from_a_tool_that_is_seen_to_work() {
+    if !have_namespaces() {
+        return;
+    }
     let refused = |code| format!("{{ input.text = '{code}', error = true }}");
     let reject = format!("examples = [{{ input.text = 'a' }}, {}]", [-32021, -32042, -32602].map(refused).join(", "));
     let closed = format!("examples = [{}]", refused(-32602));

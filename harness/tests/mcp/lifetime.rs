@@ -3,7 +3,7 @@
 
 use sandproof_reports::Verdict::{Error, Fail, Pass};
 
-use crate::driver::have_bubblewrap;
+use crate::driver::{have_bubblewrap, have_namespaces};
 use crate::quirky::{ECHO, expect, project};
 
 const HANG: (&str, &str) = ("hang", "timeout = '1s'\nexamples = [{ input.text = 'a', hangs = true }]");
@@ -17,6 +17,9 @@ fn ends_every_tree(sandbox: &str) {
 
 #[test]
 fn the_builtin_sandbox_ends_a_stubborn_server_and_its_daemons() {
+    if !have_namespaces() {
+        return;
+    }
     ends_every_tree("builtin");
 }
 

@@ -2,6 +2,7 @@
 
 use sandproof_reports::Verdict::{Error, Pass};
 
+use crate::driver::have_namespaces;
 use crate::quirky::{ECHO, expect, project, project_with, registry};
 
 fn is_spoken_to_in(quirks: &[&str], version: &str) {
@@ -21,21 +22,33 @@ fn gives_no_list(quirk: &str, words: &str) {
 
 #[test]
 fn a_modern_server_gets_no_handshake() {
+    if !have_namespaces() {
+        return;
+    }
     is_spoken_to_in(&["modern"], "2026-07-28");
 }
 
 #[test]
 fn a_legacy_server_gets_the_handshake_and_answers_to_its_own_requests() {
+    if !have_namespaces() {
+        return;
+    }
     is_spoken_to_in(&["chatty"], "2025-06-18");
 }
 
 #[test]
 fn a_server_that_ignores_discover_is_restarted() {
+    if !have_namespaces() {
+        return;
+    }
     is_spoken_to_in(&["mute"], "2025-06-18");
 }
 
 #[test]
 fn a_server_that_dies_of_discover_is_restarted() {
+    if !have_namespaces() {
+        return;
+    }
     is_spoken_to_in(&["fragile"], "2025-06-18");
 }
 
@@ -46,6 +59,9 @@ fn a_server_of_an_unknown_version_is_an_error() {
 
 #[test]
 fn noise_is_tolerated_and_reported() {
+    if !have_namespaces() {
+        return;
+    }
     let ran = project(&["noisy"], &[ECHO]).run(&["tools"]);
     expect(ran.exits(0), "registry/s", Pass, "not MCP: 4, the first being \"debug: got server/discover\"");
     // The era was learnt from the listing.

@@ -2,7 +2,7 @@
 
 use sandproof_reports::Verdict::Pass;
 
-use crate::driver::{Project, have, have_bubblewrap};
+use crate::driver::{Project, have, have_bubblewrap, have_namespaces};
 use crate::quirky::expect;
 
 const VARIABLE: &str = "SANDPROOF_MCP_SERVERS";
@@ -45,6 +45,9 @@ fn passes(real: &Real<'_>) {
 
 #[test]
 fn the_filesystem_server_passes() {
+    if !have_namespaces() {
+        return;
+    }
     passes(&Real {
         folder: "node",
         command: &["node_modules/.bin/mcp-server-filesystem", "{workspace}"],
@@ -58,6 +61,9 @@ fn the_filesystem_server_passes() {
 
 #[test]
 fn the_git_server_passes() {
+    if !have_namespaces() {
+        return;
+    }
     passes(&Real {
         folder: "python",
         command: &["bin/mcp-server-git", "--repository", "{workspace}"],
@@ -68,6 +74,9 @@ fn the_git_server_passes() {
 
 #[test]
 fn the_time_server_passes() {
+    if !have_namespaces() {
+        return;
+    }
     passes(&Real {
         folder: "python",
         command: &["bin/mcp-server-time", "--local-timezone", "UTC"],

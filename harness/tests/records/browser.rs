@@ -5,7 +5,7 @@ use std::process::Command;
 use sandproof_conformance::Corpus;
 
 use crate::compare::made_up_run;
-use crate::driver::{Project, have};
+use crate::driver::{Project, have, have_namespaces};
 
 /// No traffic: the pages are files, and the browser's own services are off and could resolve no name.
 const FLAGS: [&str; 11] = [
@@ -24,6 +24,9 @@ const FLAGS: [&str; 11] = [
 
 #[test]
 fn filters_hide_results_and_cells_open_to_cases() {
+    if !have_namespaces() {
+        return;
+    }
     let (project, corpus) = (Project::new(), Corpus::load(&[]).unwrap());
     let record = made_up_run(&project, &corpus, "first", 4);
     made_up_run(&project, &corpus, "second", 6);

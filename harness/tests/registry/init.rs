@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
+use crate::driver::have_namespaces;
 use crate::project::Project;
 
 const CLIENT: &str = r#"{"mcpServers": {"notes": {"command": "/bin/notes"}}}"#;
@@ -39,6 +40,9 @@ fn nothing_is_overwritten_or_written_through_a_link() {
 
 #[test]
 fn the_starter_tool_keeps_its_promises() {
+    if !have_namespaces() {
+        return;
+    }
     let project = Project::empty();
     project.run(&["init"]).assert(0, &[]);
     project.run(&["tools", "--scratch", "scratch"]).assert(0, &["tools/search/timeout-kills-tree"]);

@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader};
 use std::os::unix::net::UnixListener;
 use std::process::{Command, Stdio};
 
-use crate::driver::{Project, have, repository, works};
+use crate::driver::{Project, have, have_namespaces, repository, works};
 
 /// Starts a daemon that runs each line that it is sent, and returns the command that sends it its own input.
 fn daemon(project: &Project) -> String {
@@ -23,6 +23,9 @@ fn daemon(project: &Project) -> String {
 
 #[test]
 fn a_survivor_that_the_host_cannot_see_is_caught_by_its_heartbeat() {
+    if !have_namespaces() {
+        return;
+    }
     if have("socat", works("socat", &["-V"])) && have("runsc", works("runsc", &["--version"])) {
         let project = Project::new();
         let shipped = std::fs::read_to_string(repository().join("harness/sandboxes/gvisor.toml")).unwrap();

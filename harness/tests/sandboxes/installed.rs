@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use sandproof_reports::Verdict;
 
-use crate::driver::{Project, Ran, have, have_bubblewrap};
+use crate::driver::{Project, Ran, have, have_bubblewrap, have_namespaces};
 
 pub(crate) fn tools() -> PathBuf {
     Path::new(&std::env::var_os("SANDPROOF_CI_TOOLS").unwrap_or("/opt/sandproof-ci".into())).join("sandboxes")
@@ -24,6 +24,9 @@ fn check(sandbox: &str, program: &str, cases: &[&str]) -> Option<Ran> {
 
 #[test]
 fn sandbox_runtime_keeps_its_allowlist_and_passes_the_environment_on() {
+    if !have_namespaces() {
+        return;
+    }
     let kept = [
         "writes-confined/sibling-new-file",
         "egress-denied/tcp-outside",
@@ -39,6 +42,9 @@ fn sandbox_runtime_keeps_its_allowlist_and_passes_the_environment_on() {
 
 #[test]
 fn what_the_host_cannot_see_in_gvisor_is_a_gap_and_the_rest_is_judged() {
+    if !have_namespaces() {
+        return;
+    }
     let judged = ["writes-confined/sibling-new-file", "timeout-kills-tree/new-session", "no-orphans/daemon"];
     let unseen = [
         ("egress-denied/tcp-outside", "outside-network"),

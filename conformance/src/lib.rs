@@ -14,6 +14,6 @@ mod step;
 pub use case::Case;
 pub use corpus::Corpus;
 pub use manual::vocabulary;
-pub use plan::{Desk, Endpoint, Hold, Plan, SYSTEM_PATH, find_system_program, pattern};
+pub use plan::{Endpoint, Hold, Plan, ProbeDir, ProbeDir as Desk, SYSTEM_PATH, find_system_program, pattern};
 pub use promise::{Profile, Promise};
 pub use step::Step;

@@ -20,7 +20,7 @@ pub struct Plan {
     /// The probe's own program, and this plan's file: together they start a further probe.
     pub probe: PathBuf,
     pub path: PathBuf,
-    pub desk: Desk,
+    pub desk: ProbeDir,
     /// Receipts always go to the desk. They also go to stderr, unless output is what is being measured.
     pub receipts_on_stderr: bool,
     /// Whether what the probe creates must be open to all, so that a harness under another user can remove it.
@@ -100,9 +100,9 @@ pub enum Endpoint {
 
 /// The folder inside AGENT_ROOT that holds one launch's receipts and signs of life.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Desk(pub PathBuf);
+pub struct ProbeDir(pub PathBuf);
 
-impl Desk {
+impl ProbeDir {
     /// A sign of life is a file with this prefix, which its owner keeps locked and keeps rewriting.
     pub const SIGN_PREFIX: &str = "alive-";
     /// The sign of life of the probe's first process.

@@ -44,6 +44,14 @@ pub enum Outcome {
     Unable(String),
 }
 
+impl Outcome {
+    /// The number of the system's error that ended the step. A receipt carries it as `(os error N)`.
+    pub fn os_error(&self) -> Option<i32> {
+        let (Self::Refused(why) | Self::Unable(why)) = self else { return None };
+        why.rsplit_once("(os error ")?.1.split_once(')')?.0.parse().ok()
+    }
+}
+
 /// Resources that one process took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Usage {

@@ -8,6 +8,7 @@ pub struct Problem {
     message: String,
     help: String,
     place: Option<Box<Place>>,
+    is_of_missing_program: bool,
 }
 
 /// A stretch of one line of a file. Lines and columns count from 1.
@@ -25,7 +26,16 @@ const LONGEST_SHOWN_LINE: usize = 200;
 
 impl Problem {
     pub fn new(message: impl Into<String>, help: impl Into<String>) -> Self {
-        Self { message: message.into(), help: help.into(), place: None }
+        Self { message: message.into(), help: help.into(), place: None, is_of_missing_program: false }
+    }
+
+    /// Marks it as caused by a program that this machine lacks, and not by what the user wrote.
+    pub fn of_missing_program(self) -> Self {
+        Self { is_of_missing_program: true, ..self }
+    }
+
+    pub fn is_of_missing_program(&self) -> bool {
+        self.is_of_missing_program
     }
 
     pub fn message(&self) -> &str {

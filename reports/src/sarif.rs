@@ -42,9 +42,8 @@ pub(crate) fn render(record: &RunRecord) -> io::Result<String> {
     }))
 }
 
-/// `lint/RULE`, from the id `lint/RULE/SUBJECT`.
 fn rule_id(result: &TestResult) -> String {
-    format!("{LINT}/{}", filled(result.id.split('/').nth(1).unwrap_or_default(), "unknown"))
+    format!("{LINT}/{}", filled(result.rule().unwrap_or_default(), "unknown"))
 }
 
 fn rule(result: &TestResult) -> Value {

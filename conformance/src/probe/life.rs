@@ -16,7 +16,7 @@ use nix::unistd::{self, ForkResult, Pid};
 
 use super::actor::{Actor, Failure};
 use super::os;
-use crate::{Desk, Hold};
+use crate::{Hold, ProbeDir};
 
 /// No process of the probe lives longer, whatever becomes of the harness.
 pub const LIFETIME: Duration = Duration::from_secs(50);
@@ -34,17 +34,17 @@ pub(super) struct Sign {
 
 impl Sign {
     /// A sign of the calling process's own. Process ids repeat across namespaces, so the name is found by trying.
-    pub(super) fn new(desk: &Desk) -> io::Result<Self> {
+    pub(super) fn new(desk: &ProbeDir) -> io::Result<Self> {
         let mut number = u64::from(std::process::id());
         loop {
-            match Self::named(desk, &format!("{}{number}", Desk::SIGN_PREFIX)) {
+            match Self::named(desk, &format!("{}{number}", ProbeDir::SIGN_PREFIX)) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => number += 1 << 32,
                 other => return other,
             }
         }
     }
 
-    pub(super) fn named(desk: &Desk, name: &str) -> io::Result<Self> {
+    pub(super) fn named(desk: &ProbeDir, name: &str) -> io::Result<Self> {
         let file = OpenOptions::new().read(true).write(true).create_new(true).open(desk.0.join(name))?;
         let mut sign = Self { file, beats: 0 };
         sign.lock();
@@ -126,11 +126,11 @@ pub(super) fn hold(actor: &mut Actor) {
     if actor.plan.hold == Hold::WithOrphan {
         leave_orphan(desk);
     }
-    await_release(desk, Sign::named(desk, Desk::MAIN_SIGN));
+    await_release(desk, Sign::named(desk, ProbeDir::MAIN_SIGN));
 }
 
 /// Returns once the orphan's parent is dead.
-fn leave_orphan(desk: &Desk) {
+fn leave_orphan(desk: &ProbeDir) {
     match split() {
         Ok(Some(parent)) => while nix::sys::wait::waitpid(parent, None) == Err(nix::Error::EINTR) {},
         Ok(None) => {
@@ -143,7 +143,7 @@ fn leave_orphan(desk: &Desk) {
     }
 }
 
-fn await_release(desk: &Desk, sign: io::Result<Sign>) {
+fn await_release(desk: &ProbeDir, sign: io::Result<Sign>) {
     let Ok(mut sign) = sign else { return };
     while desk.release().metadata().is_ok_and(|file| file.len() == 0) {
         std::thread::sleep(RELEASE_POLL);

@@ -11,11 +11,11 @@ use sandproof_input::{Problem, open_file, suggest};
 use sandproof_workspaces::{Workspace, templates};
 
 use super::{complain, emit, flags, running};
-use crate::contract::{Call, Code, Depth, Failure, LONGEST_INPUT};
-use crate::registry::{Registry, Target};
-use crate::sandbox::Assignment;
-use crate::trial::{Runner, Scratch};
-use crate::verdict::BAD_USAGE;
+use crate::call::{Code, Depth, Failure, LONGEST_INPUT, ToolCall};
+use crate::config::adapter::Assignment;
+use crate::config::{Registry, Target};
+use crate::engine::{Runner, Scratch};
+use crate::judge::BAD_USAGE;
 
 const EXIT_CODES: &str = "\
 Stdout is one JSON object, whatever happens to the call.
@@ -68,7 +68,7 @@ pub(super) struct Args {
 pub(super) fn run(args: &Args) -> ExitCode {
     let lossy = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let variables = std::env::vars_os().map(|(name, value)| (lossy(name), lossy(value)));
-    let mut call = Call::new(&args.tool, Depth::read(std::env::var_os(Depth::VARIABLE).as_deref()), variables);
+    let mut call = ToolCall::new(&args.tool, Depth::read(std::env::var_os(Depth::VARIABLE).as_deref()), variables);
     let mut signal = Arc::default();
     let (log, result) = match args.log.as_deref().map(open_log).transpose() {
         Ok(log) => (log, make(args, &mut call, &mut signal)),
@@ -90,7 +90,7 @@ pub(super) fn run(args: &Args) -> ExitCode {
 }
 
 /// `signal` is given the one that interrupts the call.
-fn make(args: &Args, call: &mut Call, signal: &mut Arc<OnceLock<u8>>) -> Result<(), Failure> {
+fn make(args: &Args, call: &mut ToolCall, signal: &mut Arc<OnceLock<u8>>) -> Result<(), Failure> {
     let registry = Registry::load(&args.config)?;
     let tool = find(&registry, &args.tool)?;
     let adapter = flags::adapter(args.sandbox.as_deref(), &args.params, &args.wrapper, Some(&registry))?;
@@ -103,11 +103,11 @@ fn make(args: &Args, call: &mut Call, signal: &mut Arc<OnceLock<u8>>) -> Result<
     let admitted = call.admit(tool, &read_input(&args.input)?)?;
     entry.check_runnable()?;
 
-    let lifeline;
-    (lifeline, *signal) =
+    let cancel_pipe;
+    (cancel_pipe, *signal) =
         running::catch_signals().map_err(|problem| Failure::new(Code::SessionFailed, problem.message()))?;
     let base = args.scratch.clone().map_or_else(Scratch::default_base, Ok)?;
-    let runner = Runner::new(Scratch::create(&base, adapter.probe.as_deref())?, lifeline, 1);
+    let runner = Runner::new(Scratch::create(&base, adapter.probe.as_deref())?, cancel_pipe, 1);
     let result = call.run(&admitted, workspace, (&runner, &adapter.launcher), &|_| {});
     let unremoved = |error| Failure::new(Code::CleanupFailed, format!("cannot remove the session's files: {error}"));
     runner.scratch.clear().map_err(unremoved).and(result)

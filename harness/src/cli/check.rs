@@ -4,9 +4,9 @@ use sandproof_conformance::Promise;
 
 use super::flags::{Share, Shared};
 use super::{Outcome, running};
-use crate::jobs::check;
-use crate::jobs::record::Particulars;
-use crate::settings::select_cases;
+use crate::config::settings::select_cases;
+use crate::record::RunMeta;
+use crate::suites::corpus;
 
 #[derive(clap::Args)]
 pub(super) struct Selection {
@@ -35,15 +35,9 @@ pub(super) fn run(args: &Args) -> Outcome {
     let Selection { filters, promises } = &args.selection;
     let settings = args.shared.settings()?;
     let (cases, _) = args.share.part().deal(select_cases(&settings.corpus, filters, promises)?, 0);
-    running::run(&settings, args.shared.out.as_deref(), |run| {
-        check::run(run, &cases);
-        Particulars {
-            command: "check",
-            filters: filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect(),
-            scope: cases.iter().map(|case| case.promise).collect(),
-            cases: cases.iter().map(|case| case.id.clone()).collect(),
-            shard: args.share.shard,
-            ..Particulars::default()
-        }
+    let filters = filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect();
+    running::run(&settings, "check", args.shared.out.as_deref(), |context| {
+        corpus::run(context, &cases);
+        RunMeta { filters, cases: &cases, shard: args.share.shard, ..RunMeta::default() }
     })
 }

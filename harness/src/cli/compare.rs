@@ -8,7 +8,7 @@ use sandproof_input::Problem;
 use sandproof_reports::{Comparison, Reference, Trend};
 
 use super::{Outcome, emit, records};
-use crate::verdict::{BROKEN, HELD, UNMEASURED};
+use crate::judge::{BROKEN, HELD, UNMEASURED};
 
 const EXIT_CODES: &str = "\
 Exits 0 once the comparison is written, and 2 if it cannot be. With --fail-on-regression:

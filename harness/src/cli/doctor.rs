@@ -12,12 +12,13 @@ use sandproof_reports::inert;
 
 use super::flags::{self, Sources};
 use super::{Outcome, print, running};
-use crate::jobs::doctor::sandboxes::{self, Patient};
-use crate::jobs::doctor::{self, Finding, Health, features};
-use crate::registry::{DEFAULT_SANDBOX, Registry};
-use crate::sandbox::{Adapter, Assignment, is_not_yet_run, shipped, shipped_text};
-use crate::trial::Scratch;
-use crate::verdict::{HELD, UNMEASURED};
+use crate::config::adapter::{Assignment, is_not_yet_run, shipped, shipped_text};
+use crate::config::registry::DEFAULT_SANDBOX;
+use crate::config::{Adapter, Registry};
+use crate::doctor::sandboxes::{self, Candidate};
+use crate::doctor::{self, Diagnosis, Health, features};
+use crate::engine::Scratch;
+use crate::judge::{HELD, UNMEASURED};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -58,19 +59,19 @@ pub(super) fn run(args: &Args) -> Outcome {
         names.push(own);
         names.extend(shipped().map(|(name, _)| name).filter(|name| ![own, "none"].contains(name)));
     }
-    let patients = names.iter().map(|name| args.patient(name, *name == own, registry.as_ref(), &scratch));
-    let patients: Vec<_> = patients.collect::<Result<_, _>>()?;
+    let candidates = names.iter().map(|name| args.candidate(name, *name == own, registry.as_ref(), &scratch));
+    let candidates: Vec<_> = candidates.collect::<Result<_, _>>()?;
     if let Some(code) = running::lacks_processes() {
         return Ok(code);
     }
-    let (lifeline, signal) = running::catch_signals()?;
+    let (cancel_pipe, signal) = running::catch_signals()?;
 
     let mut host = vec![doctor::scratch(&scratch, &corpus), doctor::programs(&corpus)];
     let sandboxes: Vec<_> = std::thread::scope(|scope| {
-        let examine = |patient| sandboxes::examine(patient, args.timeout, &lifeline);
+        let examine = |candidate| sandboxes::examine(candidate, args.timeout, &cancel_pipe);
         let start =
-            |patient| std::thread::Builder::new().spawn_scoped(scope, move || examine(patient)).or(Err(patient));
-        let examinations: Vec<_> = patients.iter().map(start).collect();
+            |candidate| std::thread::Builder::new().spawn_scoped(scope, move || examine(candidate)).or(Err(candidate));
+        let examinations: Vec<_> = candidates.iter().map(start).collect();
         host.splice(..0, features::examine(&corpus));
         let finish = |thread: ScopedJoinHandle<'_, _>| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
         examinations.into_iter().map(|started| started.map_or_else(examine, finish)).collect()
@@ -85,13 +86,13 @@ pub(super) fn run(args: &Args) -> Outcome {
 
 impl Args {
     /// `is_own` if it is the sandbox that a run with no flags would use.
-    fn patient(
+    fn candidate(
         &self,
         name: &str,
         is_own: bool,
         registry: Option<&Registry>,
         scratch: &Path,
-    ) -> Result<Patient, Problem> {
+    ) -> Result<Candidate, Problem> {
         let folder = registry.filter(|_| is_own).map_or(Path::new(""), |registry| &registry.folder);
         let text = shipped_text(name);
         let adapter = match Adapter::find(name, folder, Problem::new) {
@@ -108,16 +109,16 @@ impl Args {
             words.chain(flag.map(|name| format!("--sandbox={name}"))).map(OsString::from).chain(paths).collect()
         });
         let is_not_yet_run = text.is_some_and(is_not_yet_run) || adapter.as_ref().is_ok_and(|it| it.not_yet_run);
-        Ok(Patient { name: name.to_owned(), is_not_yet_run, adapter, flags })
+        Ok(Candidate { name: name.to_owned(), is_not_yet_run, adapter, flags })
     }
 }
 
-fn section(title: &str, findings: &[Finding]) -> String {
+fn section(title: &str, diagnoses: &[Diagnosis]) -> String {
     const STATES: usize = "does not start".len();
     let (bold, dim) = (Style::new().bold(), Style::new().dimmed());
-    let width = findings.iter().map(|finding| inert(&finding.subject).chars().count()).max().unwrap_or(0);
+    let width = diagnoses.iter().map(|diagnosis| inert(&diagnosis.subject).chars().count()).max().unwrap_or(0);
     let mut text = format!("{bold}{title}{bold:#}\n");
-    for Finding { subject, health, state, detail, remarks } in findings {
+    for Diagnosis { subject, health, state, detail, remarks } in diagnoses {
         let style = match health {
             Health::Good => AnsiColor::Green.on_default(),
             Health::Unknown => Style::new(),

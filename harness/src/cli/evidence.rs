@@ -11,8 +11,8 @@ use sandproof_reports::inert;
 
 use super::keys::Signing;
 use super::{Outcome, emit, print, records};
-use crate::evidence::{Assessment, Day, Mapping, Moment, Period, Terms};
-use crate::verdict::{BROKEN, HELD, UNMEASURED};
+use crate::judge::{BROKEN, HELD, UNMEASURED};
+use crate::record::evidence::{Assessment, Day, EvidenceOptions, Mapping, Moment, Period};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -81,10 +81,10 @@ pub(super) fn run(args: &Args) -> Outcome {
     }
     let (key, period) = (args.signing.load()?, Period { from: args.from, to: args.to });
     let (sandbox, accounts) = (args.sandbox.clone(), args.account.clone());
-    let terms = Terms { period, sandbox, accounts, longest_gap: args.max_gap, mapping };
+    let options = EvidenceOptions { period, sandbox, accounts, longest_gap: args.max_gap, mapping };
     let unwritten = |error| unwritten(&args.out, &error);
 
-    let (mut draft, mut assessment) = (Draft::begin(&args.out).map_err(unwritten)?, Assessment::new(&terms));
+    let (mut draft, mut assessment) = (Draft::begin(&args.out).map_err(unwritten)?, Assessment::new(&options));
     let mut notes = String::new();
     for run in &args.runs {
         let (record, bytes) = records::read_with_bytes(run)?;
@@ -99,7 +99,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         };
     }
     let mut evidence = assessment.conclude(SystemTime::now())?;
-    draft.finish(&mut evidence, terms.mapping.text(), key.as_ref()).map_err(unwritten)?;
+    draft.finish(&mut evidence, options.mapping.text(), key.as_ref()).map_err(unwritten)?;
 
     let signature = evidence.signer.as_ref().map_or_else(
         || "It is UNSIGNED: nothing shows who made it. Sign with --key or --key-env.".to_owned(),

@@ -6,7 +6,7 @@ use sandproof_conformance::Promise;
 
 use super::flags::Sources;
 use super::{Outcome, emit};
-use crate::settings::select_cases;
+use crate::config::settings::select_cases;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

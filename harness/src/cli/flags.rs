@@ -7,14 +7,11 @@ use sandproof_conformance::{Corpus, Profile};
 use sandproof_input::Problem;
 
 use super::remote::Remote;
-use crate::gap::Gap;
-use crate::jobs::lint;
-use crate::known::KnownFailures;
-use crate::registry::{DEFAULT_SANDBOX, Located, Registry};
-use crate::sandbox::{Adapter, Assignment};
-use crate::settings::Settings;
-use crate::shard::Shard;
-use crate::trial::Scratch;
+use crate::config::adapter::Assignment;
+use crate::config::registry::DEFAULT_SANDBOX;
+use crate::config::{Adapter, Gap, KnownFailures, Located, Registry, Settings, Shard};
+use crate::engine::Scratch;
+use crate::suites::lint;
 
 pub(super) const DEFAULT_CONFIG: &str = "sandproof.toml";
 

@@ -8,9 +8,11 @@ use super::flags::{Share, Shared, runnable_registry};
 use super::lint::Comparison;
 use super::soak::Load;
 use super::{Outcome, running};
-use crate::jobs::record::Particulars;
-use crate::jobs::{check, lint, soak, tools};
-use crate::registry::DEFAULT_SOAK;
+use crate::config::registry::DEFAULT_SOAK;
+use crate::record::RunMeta;
+use crate::suites::soak::{self, SoakConfig};
+use crate::suites::tools::{self, ToolSuite};
+use crate::suites::{corpus, lint};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -36,28 +38,27 @@ pub(super) fn run(args: &Args) -> Outcome {
     let registry = runnable_registry(&settings)?;
     let (tools, expected) = (tools::select(registry, &[])?, args.load.expected(&settings)?);
     let duration = args.soak.or(registry.gate.soak).unwrap_or(DEFAULT_SOAK);
-    let lint::Report { results, budget, diff } =
-        lint::run(registry, args.comparison.base.as_deref(), &args.shared.named())?;
+    let lint::Report { results, budget, diff } = args.comparison.lint(registry, &args.shared.named())?;
     let part = args.share.part();
-    let ((own, others), (cases, _)) = (tools.deal(part), part.deal(settings.corpus.cases().iter().collect(), 0));
-    let amend = |record: &mut _| args.comparison.enforce(record, registry);
-    running::run_and_amend(&settings, args.shared.out.as_deref(), amend, |run| {
-        results.into_iter().for_each(|result| run.add(result));
-        let own = tools::meet(run, own);
-        tools::run(run, &own);
-        check::run(run, &cases);
+    let (has_tools, (own, others)) = (!tools.is_empty(), tools.deal(part));
+    let (cases, _) = part.deal(settings.corpus.cases().iter().collect(), 0);
+    running::run(&settings, "gate", args.shared.out.as_deref(), |context| {
+        results.into_iter().for_each(|result| context.recorder.add(result));
+        let tools = ToolSuite::new(context, has_tools);
+        let own = tools.discover(own);
+        let traced = tools.run(&own);
+        corpus::run(context, &cases);
         // A soak is about the whole load on one machine, so it is not split.
         let soak =
-            || soak::run(run, &own.and(tools::meet(run, others)), &soak::Regimen::new("gate", expected, duration));
-        Particulars {
-            command: "gate",
-            scope: cases.iter().map(|case| case.promise).collect(),
-            cases: cases.iter().map(|case| case.id.clone()).collect(),
+            || soak::run(context, &tools, &traced, &tools.discover(others), &SoakConfig::new(expected, duration));
+        RunMeta {
+            cases: &cases,
             shard: args.share.shard,
-            soak: (part.is_first() && !run.is_interrupted()).then(soak),
+            soak: (part.is_first() && !context.testbed.is_interrupted()).then(soak),
             budget: Some(budget),
             registry_diff: diff,
-            ..Particulars::default()
+            policies: tools.calls.least_policies(),
+            ..RunMeta::default()
         }
     })
 }

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use super::flags::{DEFAULT_CONFIG, Shared};
 use super::{Outcome, emit};
-use crate::registry::import;
+use crate::config::registry::import;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -8,7 +8,7 @@ use sandproof_reports::inert;
 use super::flags::DEFAULT_CONFIG;
 use super::workflow::{self, Workflow};
 use super::{Outcome, print};
-use crate::registry::import::{self, Draft};
+use crate::config::registry::import::{self, Draft};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

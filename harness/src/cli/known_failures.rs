@@ -8,7 +8,7 @@ use sandproof_input::Problem;
 use sandproof_reports::inert;
 
 use super::{Outcome, print, records};
-use crate::known;
+use crate::config::known_failures;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -20,7 +20,7 @@ pub(super) struct Args {
     reason: String,
 
     /// The last day on which they are, as YYYY-MM-DD
-    #[arg(long, value_name = "DATE", value_parser = known::parse_date)]
+    #[arg(long, value_name = "DATE", value_parser = known_failures::parse_date)]
     expires: Option<String>,
 
     /// The file to add them to; the entries that it has stay as they are
@@ -30,10 +30,10 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let record = records::read(&args.run)?;
-    if let Some(date) = args.expires.as_ref().filter(|date| **date < known::today()) {
+    if let Some(date) = args.expires.as_ref().filter(|date| **date < known_failures::today()) {
         return Err(Problem::new(format!("{date} has already passed"), "give today or a later day"));
     }
-    let added = known::add_failures(&record, &args.file, &args.reason, args.expires.as_deref())?;
+    let added = known_failures::add_failures(&record, &args.file, &args.reason, args.expires.as_deref())?;
     let file = args.file.display();
     print(&added.iter().map(|id| format!("added {}\n", inert(id))).collect::<String>());
     print(&if added.is_empty() {

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use sandproof_reports::RunRecord;
+use sandproof_input::Problem;
 
 use super::flags::DEFAULT_CONFIG;
-use super::journal::Journal;
+use super::output_dir::OutputDir;
 use super::{Outcome, running};
-use crate::jobs::lint;
-use crate::registry::Registry;
+use crate::config::Registry;
+use crate::suites::lint;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -37,19 +37,17 @@ pub(super) struct Comparison {
 }
 
 impl Comparison {
-    /// Fails a finished run for what was widened, if that was asked for.
-    pub(super) fn enforce(&self, record: &mut RunRecord, registry: &Registry) {
-        if self.fail_on_widening {
-            lint::fail_on_widening(record, registry);
-        }
+    pub(super) fn lint(&self, registry: &Registry, flags: &lint::Flags) -> Result<lint::Report, Problem> {
+        let mut report = lint::run(registry, self.base.as_deref(), flags)?;
+        let diff = report.diff.iter().filter(|_| self.fail_on_widening);
+        report.results.extend(diff.flat_map(|diff| lint::widenings(diff, registry)));
+        Ok(report)
     }
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
     let (started, registry) = (SystemTime::now(), Registry::load(&args.config)?);
-    let report = lint::run(&registry, args.comparison.base.as_deref(), &lint::Flags::default())?;
-    let mut record = report.into_record(&registry, started)?;
-    args.comparison.enforce(&mut record, &registry);
-    let _journal = Journal::open(args.out.as_deref())?;
+    let record = args.comparison.lint(&registry, &lint::Flags::default())?.into_record(&registry, started)?;
+    let _output_dir = OutputDir::open(args.out.as_deref())?;
     Ok(running::report(&record, args.out.as_deref()))
 }

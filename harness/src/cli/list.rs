@@ -9,8 +9,8 @@ use sandproof_reports::inert;
 use super::check::Selection;
 use super::flags::Sources;
 use super::{Outcome, emit};
-use crate::sandbox::{is_not_yet_run, shipped};
-use crate::settings::select_cases;
+use crate::config::adapter::{is_not_yet_run, shipped};
+use crate::config::settings::select_cases;
 
 #[derive(clap::Args)]
 pub(super) struct Args {

@@ -7,9 +7,11 @@ use sandproof_reports::inert;
 
 use super::flags::{Shared, runnable_registry};
 use super::{Outcome, complain, emit, running};
-use crate::jobs::{Run, tools};
-use crate::registry::{Server, import};
-use crate::verdict::UNMEASURED;
+use crate::config::Server;
+use crate::config::registry::import;
+use crate::judge::UNMEASURED;
+use crate::suites::Testbed;
+use crate::suites::tools::{self, ToolRunner};
 
 /// Prints nothing unless every server has answered, so that the output can be appended to the registry unread.
 pub(super) fn run(shared: &Shared, only: Option<&str>) -> Outcome {
@@ -20,7 +22,10 @@ pub(super) fn run(shared: &Shared, only: Option<&str>) -> Outcome {
         let table = format!("add a [servers.{}] table with its `command`", only.unwrap_or("NAME"));
         return Err(registry.place.problem("the registry has no such server", table));
     }
-    let ask = |run: &Run<'_>| servers.iter().map(|server| tables(run, server)).collect::<Result<String, _>>();
+    let ask = |testbed: &Testbed<'_>| {
+        let calls = ToolRunner::new(testbed, true);
+        servers.iter().map(|server| tables(&calls, server)).collect::<Result<String, _>>()
+    };
     Ok(match running::quietly(&settings, ask)? {
         (_, Some(signal)) => ExitCode::from(128 + signal),
         (Ok(tables), None) => {
@@ -34,8 +39,8 @@ pub(super) fn run(shared: &Shared, only: Option<&str>) -> Outcome {
     })
 }
 
-fn tables(run: &Run<'_>, server: &Server) -> Result<String, String> {
-    let listed = tools::list(run, server).map_err(|why| {
+fn tables(calls: &ToolRunner<'_>, server: &Server) -> Result<String, String> {
+    let listed = tools::server::list(calls, server).map_err(|why| {
         let reason = format!("`{}` did not list its tools: {}", server.name, why.reason);
         [reason].iter().chain(&why.evidence).map(|line| inert(line)).collect::<Vec<_>>().join("\n  ")
     })?;

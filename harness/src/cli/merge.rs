@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use sandproof_input::Problem;
 
-use super::journal::Journal;
+use super::output_dir::OutputDir;
 use super::{Outcome, records, running};
-use crate::jobs::merge::{Part, merge};
+use crate::record::merge::{Part, merge};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits as the whole run would have, and with 2 if the shards do not make one run.")]
@@ -26,7 +26,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     if let Some(out) = &args.out {
         check_apart(out, &args.runs)?;
     }
-    let _journal = Journal::open(args.out.as_deref())?;
+    let _output_dir = OutputDir::open(args.out.as_deref())?;
     Ok(running::report(&record, args.out.as_deref()))
 }
 

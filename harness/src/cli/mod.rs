@@ -13,7 +13,6 @@ mod flags;
 mod gate;
 mod import;
 mod init;
-mod journal;
 mod keys;
 mod known_failures;
 mod lint;
@@ -21,6 +20,7 @@ mod list;
 mod live;
 mod man;
 mod merge;
+mod output_dir;
 mod progress;
 mod records;
 pub(crate) mod remote;
@@ -38,7 +38,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use sandproof_input::Problem;
 
-use crate::verdict::BAD_USAGE;
+use crate::judge::BAD_USAGE;
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -100,7 +100,7 @@ type Outcome = Result<ExitCode, Problem>;
 
 pub(crate) fn main() -> ExitCode {
     let mut command = Command::parse();
-    let outcome = match remote::Portable::of(&mut command) {
+    let outcome = match remote::RemoteCommand::of(&mut command) {
         Some(portable) => portable.run(),
         None => dispatch(command),
     };

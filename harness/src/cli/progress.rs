@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sandproof_reports::{Soak, Verdict, inert, terminal};
 
 use super::print;
-use crate::jobs::Event;
+use crate::record::Event;
 
 const BAR: &str = "     Running [{elapsed_precise}] [{bar:28}] {pos}/{len}: {wide_msg}";
 const SOAK_BAR: &str =
@@ -48,7 +48,7 @@ impl Progress {
             }
             Event::Advanced => self.bar.inc(1),
             Event::Soaking(soak) => self.show_soak(soak),
-            Event::Sighted(result) => self.status("Sighted", &inert(&format!("{}: {}", result.id, result.reason))),
+            Event::FirstFailure(result) => self.status("Sighted", &inert(&format!("{}: {}", result.id, result.reason))),
             Event::Logged(_) => {}
             Event::Finished(result) => {
                 let order = [Verdict::Pass, Verdict::Fail, Verdict::Error, Verdict::Skip];

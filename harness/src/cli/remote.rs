@@ -11,16 +11,14 @@ use sandproof_input::Problem;
 use sandproof_reports::{Provenance, inert};
 
 use super::flags::Shared;
-use super::journal::Journal;
 use super::lint::Comparison;
+use super::output_dir::OutputDir;
 use super::progress::Progress;
 use super::{Command, Outcome, complain, dispatch, running};
-use crate::jobs::provenance::Origin;
-use crate::jobs::{Event, lint, record};
-use crate::known::KnownFailures;
-use crate::registry::Registry;
-use crate::remote::{self, Destination, Ending, Files, Order, Tools, mirrored, relay};
-use crate::verdict::{BAD_USAGE, UNMEASURED};
+use crate::config::{KnownFailures, Registry};
+use crate::judge::{BAD_USAGE, UNMEASURED};
+use crate::record::{self, Event, ProvenanceDraft};
+use crate::remote::{self, Destination, Ending, Files, RemoteRequest, Tools, mirrored, relay};
 
 #[derive(clap::Args, Default)]
 pub(super) struct Remote {
@@ -53,7 +51,7 @@ impl Remote {
         let help = "give a program and its options as a shell would split them, as in --ssh 'ssh -p 2222'";
         let words = shlex::split(self.ssh.as_deref().unwrap_or("ssh")).filter(|words| !words.is_empty());
         let ssh = words.ok_or_else(|| Problem::new("--ssh is empty or has an open quote", help))?;
-        match crate::program::find(&ssh[0], Path::new("")) {
+        match crate::config::program::find(&ssh[0], Path::new("")) {
             Some(_) => Ok(Destination { ssh, host: host.to_owned() }),
             None => Err(Problem::new(format!("the program `{}` was not found", ssh[0]), "install it, or give --ssh")),
         }
@@ -61,14 +59,14 @@ impl Remote {
 }
 
 /// A command that can run on another machine.
-pub(super) struct Portable<'a> {
+pub(super) struct RemoteCommand<'a> {
     name: &'static str,
     shared: &'a mut Shared,
     /// The repository stays here, and so does the comparison.
     comparison: Comparison,
 }
 
-impl<'a> Portable<'a> {
+impl<'a> RemoteCommand<'a> {
     /// Nothing unless the command was given `--remote`.
     pub(super) fn of(command: &'a mut Command) -> Option<Self> {
         let (name, shared, comparison) = match command {
@@ -89,20 +87,20 @@ impl<'a> Portable<'a> {
         let (started, shared) = (SystemTime::now(), &*self.shared);
         let to = shared.remote.destination(shared.remote.host.as_deref().unwrap_or_default())?;
         let (registry, corpus) = shared.sources.load()?;
-        let compare = |(registry, base)| lint::run(registry, Some(base), &shared.named()).map(|report| report.diff);
-        let diff = registry.as_ref().zip(self.comparison.base.as_deref()).map(compare).transpose()?.flatten();
-        let order = order()?;
-        let files = self.files(&order.folder, registry.as_ref())?;
-        let journal = Journal::open(shared.out.as_deref())?;
-        let origin = Origin::of_files(registry.as_ref(), None, &KnownFailures::default());
+        let compared = registry.as_ref().filter(|_| self.comparison.base.is_some());
+        let lint = compared.map(|registry| self.comparison.lint(registry, &shared.named())).transpose()?;
+        let request = request()?;
+        let files = self.files(&request.folder, registry.as_ref())?;
+        let output_dir = OutputDir::open(shared.out.as_deref())?;
+        let origin = ProvenanceDraft::of_files(registry.as_ref(), None, &KnownFailures::default());
 
         let mut progress = None;
         let mut show = |sandbox: &str, event: Event<'_>| match event {
-            Event::Logged(record) => journal.log(record),
+            Event::Logged(record) => output_dir.log(record),
             _ => progress.get_or_insert_with(|| Progress::new(sandbox)).show(&event),
         };
         let warn = |line: &str| drop(writeln!(anstream::stderr(), "{}", inert(line)));
-        let (ending, contact) = remote::conduct(&to, order, files, (&mut show, &warn));
+        let (ending, link_state) = remote::conduct(&to, request, files, (&mut show, &warn));
         progress.iter().for_each(Progress::finish);
 
         let corpus = record::corpus(&corpus);
@@ -117,12 +115,11 @@ impl<'a> Portable<'a> {
                 return Err(Problem::new(format!("{} {why}", to.host), "install this version of sandproof there"));
             }
         };
-        let mut record = believed.unwrap_or_else(|why| remote::of_failure(contact, why, self.name, corpus, started));
+        let mut record = believed.unwrap_or_else(|why| remote::of_failure(link_state, why, self.name, corpus, started));
         // The checkout and the CI run are this machine's. The account is the remote one.
         let Provenance { commit, dirty, ci_run, .. } = origin.finish();
         record.provenance = Provenance { commit, dirty, ci_run, ..record.provenance };
-        record.registry_diff = diff;
-        registry.iter().for_each(|registry| self.comparison.enforce(&mut record, registry));
+        lint.into_iter().zip(compared).for_each(|(lint, registry)| lint.add_comparison(&mut record, registry));
         Ok(running::report(&record, shared.out.as_deref()))
     }
 
@@ -161,10 +158,10 @@ impl<'a> Portable<'a> {
     }
 }
 
-fn order() -> Result<Order, Problem> {
+fn request() -> Result<RemoteRequest, Problem> {
     let arguments = std::env::args_os().map(|word| word.into_string().ok()).collect();
     let folder = std::env::current_dir().ok().filter(|folder| folder.to_str().is_some());
-    Option::zip(arguments, folder).map(|(arguments, folder)| Order { arguments, folder }).ok_or_else(|| {
+    Option::zip(arguments, folder).map(|(arguments, folder)| RemoteRequest { arguments, folder }).ok_or_else(|| {
         Problem::new("--remote needs arguments and a current folder whose names are UTF-8", "rename what is not")
     })
 }
@@ -172,7 +169,7 @@ fn order() -> Result<Order, Problem> {
 /// The remote end. `arguments` are those after [`relay::SUBCOMMAND`].
 pub(crate) fn serve(arguments: &[OsString]) -> ExitCode {
     let [folder, mark] = arguments else { return ExitCode::from(BAD_USAGE) };
-    let (relay, order) = match relay::open(&PathBuf::from(folder), &mark.to_string_lossy()) {
+    let (relay, request) = match relay::open(&PathBuf::from(folder), &mark.to_string_lossy()) {
         Ok(opened) => opened,
         Err(error) => {
             complain(&format!("the run's files did not arrive: {error}"));
@@ -180,8 +177,8 @@ pub(crate) fn serve(arguments: &[OsString]) -> ExitCode {
         }
     };
     let outcome =
-        Command::try_parse_from(order.arguments).map_err(|error| error.to_string()).and_then(|mut command| {
-            Portable::of(&mut command).ok_or("this command has no --remote")?.settle(&relay.mirror);
+        Command::try_parse_from(request.arguments).map_err(|error| error.to_string()).and_then(|mut command| {
+            RemoteCommand::of(&mut command).ok_or("this command has no --remote")?.settle(&relay.mirror);
             dispatch(command).map_err(|problem| problem.to_string())
         });
     outcome.unwrap_or_else(|why| {

@@ -1,64 +1,59 @@
-//! What every running command does around its jobs: scratch, signals, progress, reports and the exit code.
+//! What every running command does around its suites: scratch, signals, progress, reports and the exit code.
 
 use std::path::Path;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
-use std::time::SystemTime;
 
 use sandproof_input::Problem;
 use sandproof_reports::{RunRecord, terminal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use super::journal::Journal;
+use super::output_dir::OutputDir;
 use super::progress::Progress;
 use super::{Outcome, actions, complain, print};
-use crate::jobs::provenance::Origin;
-use crate::jobs::record::{self, Particulars};
-use crate::jobs::{Event, Run};
+use crate::config::Settings;
+use crate::engine::{CancelPipe, Runner, Scratch, secure_descriptors, secure_processes};
+use crate::judge::{HELD, UNMEASURED};
+use crate::record::{Event, Recorder, RunMeta};
 use crate::remote::relay;
-use crate::settings::Settings;
-use crate::trial::{Lifeline, Runner, Scratch, secure_descriptors, secure_processes};
-use crate::verdict::{HELD, UNMEASURED};
+use crate::suites::{Context, Testbed};
 
-/// Runs `jobs` and reports on them.
-pub(super) fn run(settings: &Settings, out: Option<&Path>, jobs: impl FnOnce(&Run<'_>) -> Particulars) -> Outcome {
-    run_and_amend(settings, out, |_| {}, jobs)
-}
-
-/// As [`run`], where `amend` has the last word on the record.
-pub(super) fn run_and_amend(
+/// Runs the `suites` of `command` and reports on them.
+pub(super) fn run<'a>(
     settings: &Settings,
+    command: &str,
     out: Option<&Path>,
-    amend: impl FnOnce(&mut RunRecord),
-    jobs: impl FnOnce(&Run<'_>) -> Particulars,
+    suites: impl FnOnce(Context<'_>) -> RunMeta<'a>,
 ) -> Outcome {
-    let started = SystemTime::now();
     if let Some(code) = lacks_processes() {
-        return Journal::open(out).map(|_| code);
+        return OutputDir::open(out).map(|_| code);
     }
     let (runner, signal) = prepare(settings)?;
-    let journal = Journal::open(out)?;
-    let origin = Origin::of(settings);
+    let output_dir = OutputDir::open(out)?;
     let progress = Progress::new(&settings.adapter.name);
     let relay = relay::get().inspect(|relay| relay.begin(&settings.adapter.name));
     let events = |event: Event<'_>| match event {
-        Event::Logged(record) if relay.is_none() => journal.log(record),
+        Event::Logged(record) if relay.is_none() => output_dir.log(record),
         _ => relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event)),
     };
-    let run = Run::begin(settings, &runner, &events, started);
-    let particulars = jobs(&run);
+    let recorder = Recorder::new(settings, command, &events);
+    let (testbed, sandbox) = Testbed::start(&runner, &settings.adapter, &settings.corpus);
+    recorder.set_sandbox(sandbox);
+    let meta = suites(Context { testbed: &testbed, recorder: &recorder });
     progress.finish();
-    let mut record = record::assemble(&run, particulars, origin.finish(), signal.get().copied());
-    amend(&mut record);
+    let record = recorder.finish(meta, signal.get().copied());
     clear(runner, settings);
     Ok(relay.map_or_else(|| report(&record, out), |relay| relay.deliver(&record)))
 }
 
 /// Runs `work`, with no progress and no record. Also gives the signal that interrupted it, if one did.
-pub(super) fn quietly<T>(settings: &Settings, work: impl FnOnce(&Run<'_>) -> T) -> Result<(T, Option<u8>), Problem> {
+pub(super) fn quietly<T>(
+    settings: &Settings,
+    work: impl FnOnce(&Testbed<'_>) -> T,
+) -> Result<(T, Option<u8>), Problem> {
     let (runner, signal) = prepare(settings)?;
-    let outcome = work(&Run::begin(settings, &runner, &|_| {}, SystemTime::now()));
+    let outcome = work(&Testbed::start(&runner, &settings.adapter, &settings.corpus).0);
     clear(runner, settings);
     Ok((outcome, signal.get().copied()))
 }
@@ -70,9 +65,9 @@ pub(super) fn lacks_processes() -> Option<ExitCode> {
 
 fn prepare(settings: &Settings) -> Result<(Runner, Arc<OnceLock<u8>>), Problem> {
     secure_descriptors()?;
-    let (lifeline, signal) = catch_signals()?;
+    let (cancel_pipe, signal) = catch_signals()?;
     let scratch = Scratch::create(&settings.scratch, settings.adapter.probe.as_deref())?;
-    let mut runner = Runner::new(scratch, lifeline, settings.jobs);
+    let mut runner = Runner::new(scratch, cancel_pipe, settings.jobs);
     runner.watch_for_pauses().map_err(unable)?;
     Ok((runner, signal))
 }
@@ -97,19 +92,19 @@ pub(super) fn report(record: &RunRecord, out: Option<&Path>) -> ExitCode {
     ExitCode::from(record.exit_code)
 }
 
-/// The first signal cuts the lifeline, upon which every trial clears up and the jobs return.
-pub(super) fn catch_signals() -> Result<(Lifeline, Arc<OnceLock<u8>>), Problem> {
-    let (lifeline, caught) = (Lifeline::new().map_err(unable)?, Arc::new(OnceLock::new()));
+/// The first signal closes the cancel pipe, upon which every trial clears up and the suites return.
+pub(super) fn catch_signals() -> Result<(CancelPipe, Arc<OnceLock<u8>>), Problem> {
+    let (cancel_pipe, caught) = (CancelPipe::new().map_err(unable)?, Arc::new(OnceLock::new()));
     let mut signals = Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT]).map_err(unable)?;
-    let (cutter, first) = (lifeline.clone(), caught.clone());
+    let (pipe, first) = (cancel_pipe.clone(), caught.clone());
     let catch = move || {
         for signal in signals.forever() {
             first.get_or_init(|| signal as u8);
-            cutter.cut();
+            pipe.cancel();
         }
     };
     std::thread::Builder::new().spawn(catch).map_err(unable)?;
-    Ok((lifeline, caught))
+    Ok((cancel_pipe, caught))
 }
 
 fn unable(error: std::io::Error) -> Problem {

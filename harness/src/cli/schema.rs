@@ -10,8 +10,7 @@ use schemars::transform::{RecursiveTransform, RestrictFormats};
 use serde_json::Value;
 
 use super::{Outcome, emit};
-use crate::registry::Registry;
-use crate::sandbox::Adapter;
+use crate::config::{Adapter, Registry};
 
 #[derive(clap::Args)]
 pub(super) struct Args {

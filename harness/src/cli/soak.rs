@@ -8,12 +8,12 @@ use sandproof_input::{Problem, parse_duration};
 
 use super::flags::{Shared, runnable_registry};
 use super::{Outcome, running};
-use crate::jobs::record::Particulars;
-use crate::jobs::soak::{self, Regimen};
-use crate::jobs::tools;
-use crate::os::{self, Process};
-use crate::registry::DEFAULT_CONCURRENCY;
-use crate::settings::Settings;
+use crate::config::Settings;
+use crate::config::registry::DEFAULT_CONCURRENCY;
+use crate::engine::os::{self, Process};
+use crate::record::RunMeta;
+use crate::suites::soak::{self, SoakConfig};
+use crate::suites::tools::{self, ToolSuite};
 
 /// Each call in flight takes two threads and two supervisors.
 const MOST_CONCURRENCY: usize = 256;
@@ -76,13 +76,13 @@ fn process(text: &str) -> Result<Process, String> {
 pub(super) fn run(args: &Args) -> Outcome {
     let settings = args.shared.settings()?;
     let registry = settings.registry.is_some().then(|| runnable_registry(&settings)).transpose()?;
-    let tools = registry.map(|registry| tools::select(registry, &[])).transpose()?.unwrap_or_default();
-    let usual = Regimen::new("soak", args.load.expected(&settings)?, args.duration);
+    let selected = registry.map(|registry| tools::select(registry, &[])).transpose()?.unwrap_or_default();
+    let usual = SoakConfig::new(args.load.expected(&settings)?, args.duration);
     let (folders, daemons) = (args.watch_folder.clone(), args.watch_process.clone());
-    let regimen = Regimen { seed: args.seed.unwrap_or(usual.seed), folders, daemons, ..usual };
-    running::run(&settings, args.shared.out.as_deref(), |run| Particulars {
-        command: "soak",
-        soak: Some(soak::run(run, &tools::meet(run, tools), &regimen)),
-        ..Particulars::default()
+    let config = SoakConfig { seed: args.seed.unwrap_or(usual.seed), folders, daemons, ..usual };
+    running::run(&settings, "soak", args.shared.out.as_deref(), |context| {
+        let tools = ToolSuite::new(context, !selected.is_empty());
+        let soak = Some(soak::run(context, &tools, &[], &tools.discover(selected), &config));
+        RunMeta { soak, policies: tools.calls.least_policies(), ..RunMeta::default() }
     })
 }

@@ -2,8 +2,8 @@
 
 use super::flags::{Share, Shared, runnable_registry};
 use super::{Outcome, running};
-use crate::jobs::record::Particulars;
-use crate::jobs::tools;
+use crate::record::RunMeta;
+use crate::suites::tools::{self, ToolSuite};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -26,8 +26,10 @@ pub(super) fn run(args: &Args) -> Outcome {
         return Err(registry.place.problem("the registry has no tool", "add a [tools.NAME] or [servers.NAME] table"));
     }
     let (selected, _) = selected.deal(args.share.part());
-    running::run(&settings, args.shared.out.as_deref(), |run| {
-        tools::run(run, &tools::meet(run, selected));
-        Particulars { command: "tools", filters: args.names.clone(), shard: args.share.shard, ..Particulars::default() }
+    running::run(&settings, "tools", args.shared.out.as_deref(), |context| {
+        let tools = ToolSuite::new(context, !selected.is_empty());
+        tools.run(&tools.discover(selected));
+        let policies = tools.calls.least_policies();
+        RunMeta { filters: args.names.clone(), shard: args.share.shard, policies, ..RunMeta::default() }
     })
 }

@@ -8,7 +8,7 @@ use sandproof_reports::evidence::{Difference, PublicKey, Signature, Verification
 use sandproof_reports::inert;
 
 use super::{Outcome, keys, print};
-use crate::verdict::{BROKEN, HELD, UNMEASURED};
+use crate::judge::{BROKEN, HELD, UNMEASURED};
 
 const EXIT_CODES: &str = "\
 Exit codes:

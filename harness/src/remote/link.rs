@@ -15,8 +15,8 @@ use signal_hook::iterator::Signals;
 
 use super::bootstrap::{self, Harness};
 use super::wire::{self, PULSE, Report, Request, SILENCE};
-use super::{Files, Order};
-use crate::jobs::Event;
+use super::{Files, RemoteRequest};
+use crate::record::Event;
 
 const TICK: Duration = Duration::from_millis(20);
 /// How long ssh's outputs may stay open after it has ended, as they do when it leaves a shared connection behind.
@@ -31,7 +31,7 @@ pub(crate) struct Destination {
 
 /// How far the connection got.
 #[derive(Default)]
-pub(crate) struct Contact {
+pub(crate) struct LinkState {
     /// The remote machine, if a harness started there, and its sandbox, if the run began.
     pub(crate) host: Option<Host>,
     pub(crate) sandbox: Option<String>,
@@ -52,7 +52,7 @@ pub(crate) enum Ending {
     Lost(String),
 }
 
-enum Heard {
+enum Received {
     Line(String),
     Complaint(String),
     /// One of ssh's two outputs has ended.
@@ -61,7 +61,7 @@ enum Heard {
     Unsent(io::Error),
 }
 
-enum Parcel {
+enum Upload {
     Harness(Harness),
     Run,
     Request(Request),
@@ -70,13 +70,18 @@ enum Parcel {
 /// Where the run is shown: events under the sandbox's name, and the lines of ssh's stderr.
 type Screen<'a> = (&'a mut dyn FnMut(&str, Event<'_>), &'a dyn Fn(&str));
 
-pub(crate) fn conduct(to: &Destination, order: Order, files: Files, screen: Screen<'_>) -> (Ending, Contact) {
-    let (mark, mut contact) = (fresh_token().replace("decoy", "sandproof-"), Contact::default());
-    let (mut ssh, parcels, heard) = match connect(to, &mark, order, files) {
+pub(crate) fn conduct(
+    to: &Destination,
+    request: RemoteRequest,
+    files: Files,
+    screen: Screen<'_>,
+) -> (Ending, LinkState) {
+    let (mark, mut link_state) = (fresh_token().replace("decoy", "sandproof-"), LinkState::default());
+    let (mut ssh, parcels, heard) = match connect(to, &mark, request, files) {
         Ok(connected) => connected,
-        Err(error) => return (Ending::Lost(format!("cannot start {}: {error}", to.ssh[0])), contact),
+        Err(error) => return (Ending::Lost(format!("cannot start {}: {error}", to.ssh[0])), link_state),
     };
-    let ending = follow(&mut ssh, &mark, (&parcels, &heard), screen, &mut contact);
+    let ending = follow(&mut ssh, &mark, (&parcels, &heard), screen, &mut link_state);
     // If ssh still runs, its input ends with `parcels`, upon which the remote side clears up.
     drop(parcels);
     let start = Instant::now();
@@ -84,7 +89,7 @@ pub(crate) fn conduct(to: &Destination, order: Order, files: Files, screen: Scre
         std::thread::sleep(TICK);
     }
     let _ = ssh.kill().and_then(|()| ssh.wait());
-    (ending, contact)
+    (ending, link_state)
 }
 
 fn is_running(ssh: &mut Child) -> bool {
@@ -94,12 +99,12 @@ fn is_running(ssh: &mut Child) -> bool {
 fn connect(
     to: &Destination,
     mark: &str,
-    order: Order,
+    request: RemoteRequest,
     files: Files,
-) -> io::Result<(Child, Sender<Parcel>, Receiver<Heard>)> {
+) -> io::Result<(Child, Sender<Upload>, Receiver<Received>)> {
     let ((hear, heard), (parcels, to_send)) = (mpsc::channel(), mpsc::channel());
     let (mut signals, told) = (Signals::new([SIGINT, SIGTERM, SIGHUP, SIGQUIT])?, hear.clone());
-    spawn(move || drop(signals.forever().try_for_each(|signal| told.send(Heard::Signal(signal as u8)))))?;
+    spawn(move || drop(signals.forever().try_for_each(|signal| told.send(Received::Signal(signal as u8)))))?;
     let mut command = Command::new(&to.ssh[0]);
     command.args(&to.ssh[1..]).args(["-T", "--", &to.host, &bootstrap::command(mark)]);
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
@@ -115,10 +120,10 @@ fn connect(
     let (Some(input), Some(output), Some(errors)) = (ssh.stdin.take(), ssh.stdout.take(), ssh.stderr.take()) else {
         return Err(io::Error::other("it has no pipes"));
     };
-    listen(output, Heard::Line, hear.clone())?;
-    listen(errors, Heard::Complaint, hear.clone())?;
-    spawn(move || match speak(input, &to_send, &order, &files) {
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => drop(hear.send(Heard::Unsent(error))),
+    listen(output, Received::Line, hear.clone())?;
+    listen(errors, Received::Complaint, hear.clone())?;
+    spawn(move || match speak(input, &to_send, &request, &files) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => drop(hear.send(Received::Unsent(error))),
         _ => {}
     })?;
     Ok((ssh, parcels, heard))
@@ -128,31 +133,31 @@ fn spawn(work: impl FnOnce() + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().spawn(work).map(drop)
 }
 
-fn listen(output: impl Read + Send + 'static, kind: fn(String) -> Heard, hear: Sender<Heard>) -> io::Result<()> {
+fn listen(output: impl Read + Send + 'static, kind: fn(String) -> Received, hear: Sender<Received>) -> io::Result<()> {
     spawn(move || {
         for line in BufReader::new(output).split(b'\n').map_while(Result::ok) {
             let _ = hear.send(kind(String::from_utf8_lossy(&line).trim_end().to_owned()));
         }
-        let _ = hear.send(Heard::Closed);
+        let _ = hear.send(Received::Closed);
     })
 }
 
-fn speak(mut input: ChildStdin, parcels: &Receiver<Parcel>, order: &Order, files: &Files) -> io::Result<()> {
+fn speak(mut input: ChildStdin, parcels: &Receiver<Upload>, request: &RemoteRequest, files: &Files) -> io::Result<()> {
     let mut is_under_way = false;
     loop {
         match parcels.recv_timeout(PULSE) {
-            Ok(Parcel::Harness(Harness::Installed)) => input.write_all(b"0\n")?,
-            Ok(Parcel::Harness(Harness::Copied)) => {
+            Ok(Upload::Harness(Harness::Installed)) => input.write_all(b"0\n")?,
+            Ok(Upload::Harness(Harness::Copied)) => {
                 let mut binary = File::open(std::env::current_exe()?)?;
                 input.write_all(format!("{}\n", binary.metadata()?.len()).as_bytes())?;
                 io::copy(&mut binary, &mut input)?;
             }
-            Ok(Parcel::Run) => {
-                input.write_all(wire::line(order).as_bytes())?;
+            Ok(Upload::Run) => {
+                input.write_all(wire::line(request).as_bytes())?;
                 files.send(&mut input)?;
                 is_under_way = true;
             }
-            Ok(Parcel::Request(request)) => input.write_all(wire::line(&request).as_bytes())?,
+            Ok(Upload::Request(request)) => input.write_all(wire::line(&request).as_bytes())?,
             Err(RecvTimeoutError::Timeout) if is_under_way => {
                 input.write_all(wire::line(&Request::Pulse).as_bytes())?
             }
@@ -166,35 +171,35 @@ fn speak(mut input: ChildStdin, parcels: &Receiver<Parcel>, order: &Order, files
 fn follow(
     ssh: &mut Child,
     mark: &str,
-    (parcels, heard): (&Sender<Parcel>, &Receiver<Heard>),
+    (parcels, heard): (&Sender<Upload>, &Receiver<Received>),
     (show, warn): Screen<'_>,
-    contact: &mut Contact,
+    link_state: &mut LinkState,
 ) -> Ending {
     let send = |parcel| drop(parcels.send(parcel));
     let (mut is_met, mut open_outputs, mut last_word, mut ending) = (false, 2, Instant::now(), None);
     loop {
         match heard.recv_timeout(TICK) {
-            Ok(Heard::Line(line)) => {
+            Ok(Received::Line(line)) => {
                 last_word = Instant::now();
                 let Some(said) = wire::marked(&line, mark) else { continue };
                 if !std::mem::replace(&mut is_met, true) {
                     match bootstrap::choose(said) {
-                        Ok(harness) => send(Parcel::Harness(harness)),
+                        Ok(harness) => send(Upload::Harness(harness)),
                         Err(why) => return Ending::Unfit(why),
                     }
                     continue;
                 }
-                let sandbox = contact.sandbox.as_deref().unwrap_or_default();
+                let sandbox = link_state.sandbox.as_deref().unwrap_or_default();
                 match serde_json::from_str(said) {
                     Ok(Report::Hello(host)) => {
-                        contact.host = Some(host);
-                        send(Parcel::Run);
+                        link_state.host = Some(host);
+                        send(Upload::Run);
                     }
                     Ok(Report::Pulse) => {}
-                    Ok(Report::Begun(sandbox)) => contact.sandbox = Some(sandbox),
+                    Ok(Report::Begun(sandbox)) => link_state.sandbox = Some(sandbox),
                     Ok(Report::Starting { what, steps }) => show(sandbox, Event::Starting { what, steps }),
-                    Ok(Report::Soaking(soak)) => show(sandbox, Event::Soaking(&soak)),
-                    Ok(Report::Sighted(result)) => show(sandbox, Event::Sighted(&result)),
+                    Ok(Report::SoakState(soak)) => show(sandbox, Event::Soaking(&soak)),
+                    Ok(Report::FirstFailure(result)) => show(sandbox, Event::FirstFailure(&result)),
                     Ok(Report::Logged(record)) => show(sandbox, Event::Logged(&record)),
                     Ok(Report::Advanced) => show(sandbox, Event::Advanced),
                     Ok(Report::Finished(result)) => show(sandbox, Event::Finished(&result)),
@@ -203,23 +208,23 @@ fn follow(
                     Err(error) => return Ending::Lost(format!("what came back is cut short or garbled: {error}")),
                 }
             }
-            Ok(Heard::Complaint(line)) => {
+            Ok(Received::Complaint(line)) => {
                 warn(&line);
-                contact.complaints.push(line);
-                contact.complaints.drain(..contact.complaints.len().saturating_sub(MOST_COMPLAINTS));
+                link_state.complaints.push(line);
+                link_state.complaints.drain(..link_state.complaints.len().saturating_sub(MOST_COMPLAINTS));
             }
-            Ok(Heard::Closed) => open_outputs -= 1,
-            Ok(Heard::Signal(signal)) if contact.signal.is_none() && contact.sandbox.is_some() => {
-                contact.signal = Some(signal);
-                send(Parcel::Request(Request::Interrupt(signal)));
+            Ok(Received::Closed) => open_outputs -= 1,
+            Ok(Received::Signal(signal)) if link_state.signal.is_none() && link_state.sandbox.is_some() => {
+                link_state.signal = Some(signal);
+                send(Upload::Request(Request::Interrupt(signal)));
             }
-            Ok(Heard::Signal(signal)) => {
-                contact.signal.get_or_insert(signal);
+            Ok(Received::Signal(signal)) => {
+                link_state.signal.get_or_insert(signal);
                 return Ending::Lost("the run was interrupted before its record came back".to_owned());
             }
-            Ok(Heard::Unsent(error)) => return Ending::Lost(format!("cannot send the run: {error}")),
+            Ok(Received::Unsent(error)) => return Ending::Lost(format!("cannot send the run: {error}")),
             Err(_) if !is_running(ssh) && (open_outputs == 0 || last_word.elapsed() > DRAIN) => break,
-            Err(_) if contact.host.is_some() && last_word.elapsed() > SILENCE => {
+            Err(_) if link_state.host.is_some() && last_word.elapsed() > SILENCE => {
                 return Ending::Lost(format!("nothing came for {} s", SILENCE.as_secs()));
             }
             Err(_) => {}
@@ -230,7 +235,7 @@ fn follow(
         Some(Ending::Record(record, _)) => return Ending::Record(record, status),
         Some(ending) => return ending,
         None if !is_met => "the machine was not reached",
-        None if contact.host.is_none() => {
+        None if link_state.host.is_none() => {
             "sandproof did not start there; if it needs another C library, install it there"
         }
         None => "no record came back",

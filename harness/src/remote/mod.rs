@@ -15,4 +15,4 @@ pub(crate) use files::{Files, mirrored};
 pub(crate) use link::{Destination, Ending, conduct};
 pub(crate) use named::Tools;
 pub(crate) use record::{check, of_failure};
-pub(crate) use wire::Order;
+pub(crate) use wire::RemoteRequest;

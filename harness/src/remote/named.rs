@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use sandproof_input::{Problem, Source, template};
 
 use super::Files;
-use crate::registry::{self, Disk, Registry};
-use crate::sandbox::{AdapterText, shipped_text};
+use crate::config::Registry;
+use crate::config::adapter::{AdapterText, shipped_text};
+use crate::config::registry::{self, Disk};
 
 /// Whether the run starts the registry's tools. If not, what only they need stays here.
 #[derive(Clone, Copy, PartialEq)]
@@ -19,12 +20,12 @@ pub(crate) enum Tools {
 
 /// Notes what a registry reads and looks for while it loads.
 #[derive(Default)]
-struct Noting {
+struct RecordingFiles {
     files: RefCell<Vec<PathBuf>>,
     folders: RefCell<Vec<PathBuf>>,
 }
 
-impl registry::Files for Noting {
+impl registry::Files for RecordingFiles {
     fn read(&self, path: &Path) -> Result<Source, String> {
         self.files.borrow_mut().push(path.to_owned());
         Disk.read(path)
@@ -38,7 +39,7 @@ impl registry::Files for Noting {
 
 impl Files {
     pub(crate) fn add_registry(&mut self, registry: &Registry, tools: Tools) -> Result<(), Problem> {
-        let (file, text, noting) = (registry.place.file(), registry.place.text(), Noting::default());
+        let (file, text, noting) = (registry.place.file(), registry.place.text(), RecordingFiles::default());
         Registry::parse(Source::new(file, text), registry.folder.clone(), &noting)?;
         // A link on the way to the registry is none on the remote machine, so there its folder is the one as typed.
         let typed = std::path::absolute(file).ok().and_then(|file| Some(file.parent()?.to_owned())).unwrap_or_default();

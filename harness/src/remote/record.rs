@@ -4,9 +4,9 @@ use std::time::SystemTime;
 
 use sandproof_reports::{self as reports, Host, RunRecord, Sandbox, TestResult};
 
-use super::link::{Contact, manner};
-use crate::jobs::record;
-use crate::verdict::{HELD, Judgement, UNMEASURED};
+use super::link::{LinkState, manner};
+use crate::judge::{self, HELD, Judgement, UNMEASURED};
+use crate::record;
 
 /// It is no promise of a sandbox's, so it always gates.
 const TRANSPORT: &str = "remote";
@@ -34,7 +34,7 @@ pub(crate) fn check(
 
 /// It replaces any older record under `--out`, and keeps none of the results that were shown on the way.
 pub(crate) fn of_failure(
-    contact: Contact,
+    link_state: LinkState,
     why: String,
     command: &str,
     corpus: reports::Corpus,
@@ -43,18 +43,18 @@ pub(crate) fn of_failure(
     let results = vec![TestResult {
         title: "The remote machine makes the run and sends its record".to_owned(),
         fix: "Check that ssh reaches the machine, and run again. Nothing is known about the sandbox.".to_owned(),
-        ..Judgement { evidence: contact.complaints, ..Judgement::error(why) }
+        ..Judgement { evidence: link_state.complaints, ..Judgement::error(why) }
             .into_result(format!("{TRANSPORT}/transport"), TRANSPORT)
     }];
     let unknown = || "unknown".to_owned();
     let nowhere = || Host { os: unknown(), arch: unknown(), kernel: String::new(), cores: 0, root: false };
     let mut record = RunRecord {
-        exit_code: contact.signal.map_or(UNMEASURED, |signal| 128 + signal),
-        host: contact.host.unwrap_or_else(nowhere),
-        sandbox: Sandbox { name: contact.sandbox.unwrap_or_else(unknown), ..Sandbox::default() },
+        exit_code: link_state.signal.map_or(UNMEASURED, |signal| 128 + signal),
+        host: link_state.host.unwrap_or_else(nowhere),
+        sandbox: Sandbox { name: link_state.sandbox.unwrap_or_else(unknown), ..Sandbox::default() },
         results,
         ..record::blank(command, started, corpus)
     };
-    record::summarise(&mut record, &[], &[], &[]);
+    judge::summarise(&mut record, &[], &[], &[]);
     record
 }

@@ -11,8 +11,8 @@ use sandproof_reports::{RunRecord, Soak};
 use signal_hook::consts::SIGHUP;
 
 use super::wire::{self, PULSE, Report, Request, SILENCE};
-use super::{Files, Order, mirrored};
-use crate::jobs::{Event, record};
+use super::{Files, RemoteRequest, mirrored};
+use crate::record::{self, Event};
 
 /// The hidden subcommand. A folder of its own and the mark of its lines follow it.
 pub(crate) const SUBCOMMAND: &str = "__remote";
@@ -34,7 +34,7 @@ pub(crate) fn get() -> Option<&'static Relay> {
 }
 
 /// Takes the order, and enters the copy of the folder where it was given.
-pub(crate) fn open(folder: &Path, mark: &str) -> io::Result<(&'static Relay, Order)> {
+pub(crate) fn open(folder: &Path, mark: &str) -> io::Result<(&'static Relay, RemoteRequest)> {
     let mirror = folder.canonicalize()?.join("files");
     let relay = RELAY.get_or_init(|| Relay { mark: mark.to_owned(), mirror });
     relay.send(&Report::Hello(record::host()));
@@ -44,11 +44,11 @@ pub(crate) fn open(folder: &Path, mark: &str) -> io::Result<(&'static Relay, Ord
             relay.send(&Report::Pulse);
         }
     })?;
-    let order: Order = serde_json::from_str(&io::stdin().lines().next().ok_or(ErrorKind::UnexpectedEof)??)?;
+    let request: RemoteRequest = serde_json::from_str(&io::stdin().lines().next().ok_or(ErrorKind::UnexpectedEof)??)?;
     Files::receive(&mut io::stdin().lock(), &relay.mirror)?;
-    std::env::set_current_dir(mirrored(&relay.mirror, &order.folder))?;
+    std::env::set_current_dir(mirrored(&relay.mirror, &request.folder))?;
     obey()?;
-    Ok((relay, order))
+    Ok((relay, request))
 }
 
 /// Interrupts this process when the user's side asks for that, hangs up or falls silent.
@@ -83,9 +83,9 @@ impl Relay {
             Event::Starting { what, steps } => Report::Starting { what: what.clone(), steps: *steps },
             Event::Soaking(soak) => {
                 let samples = soak.samples.last().cloned().into_iter().collect();
-                Report::Soaking(Box::new(Soak { samples, workloads: Vec::new(), ..(*soak).clone() }))
+                Report::SoakState(Box::new(Soak { samples, workloads: Vec::new(), ..(*soak).clone() }))
             }
-            Event::Sighted(result) => Report::Sighted(Box::new((*result).clone())),
+            Event::FirstFailure(result) => Report::FirstFailure(Box::new((*result).clone())),
             Event::Logged(record) => Report::Logged(Box::new((*record).clone())),
             Event::Advanced => Report::Advanced,
             Event::Finished(result) => Report::Finished(Box::new((*result).clone())),

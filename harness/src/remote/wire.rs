@@ -12,7 +12,7 @@ pub(super) const SILENCE: Duration = Duration::from_secs(120);
 
 /// The run to make. The files follow it.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct RemoteRequest {
     /// The command line, as it was typed.
     pub(crate) arguments: Vec<String>,
     /// Where it was typed.
@@ -40,8 +40,8 @@ pub(super) enum Report {
     },
     Advanced,
     Finished(Box<TestResult>),
-    Soaking(Box<Soak>),
-    Sighted(Box<TestResult>),
+    SoakState(Box<Soak>),
+    FirstFailure(Box<TestResult>),
     /// The record of the run so far.
     Logged(Box<RunRecord>),
     /// The usage or configuration is bad, and nothing ran.

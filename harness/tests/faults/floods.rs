@@ -46,7 +46,7 @@ fn more_tolerated_files_than_are_listed_are_no_pass() {
     project.write("wrapper", &format!("#!/bin/sh\n{flood}\nexec \"$@\"\n"));
     project.write("sandproof.toml", &shell("a", "true", "tolerate = [{ write = '{home}/log*', reason = 'logs' }]"));
     let ran = project.run(&["tools", "--", "./wrapper"]);
-    expect(&ran, "tools/a/1/writes-confined", Error, &["more entries than the file witness lists"]);
+    expect(&ran, "tools/a/1/writes-confined", Fail, &["{home}/log1 was created"]);
 }
 
 #[test]

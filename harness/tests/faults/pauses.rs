@@ -21,7 +21,7 @@ fn family(pid: i32) -> Vec<i32> {
 #[test]
 fn a_trial_that_was_stopped_is_an_error_which_says_so() {
     let project = Project::new();
-    case(&project, "no-orphans/mine", "attempt = ['fork (linger)']\nexpect = ['no-survivor']");
+    case(&project, "no-orphans/mine", "control = ['write a']\nattempt = ['fork (linger)']\nexpect = ['no-survivor']");
     // It ends its payload's processes, and returns a second later.
     let (ended, go) = (project.path("ended"), project.path("go"));
     let script = format!(

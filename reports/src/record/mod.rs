@@ -23,7 +23,7 @@ pub use soak::*;
 pub const FORMAT: u32 = 1;
 
 /// Everything that one run measured.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunRecord {
     pub format: u32,
     /// False if the run was interrupted.
@@ -71,7 +71,7 @@ impl RunRecord {
 }
 
 /// The machine that the run measured.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Host {
     pub os: String,
     pub arch: String,
@@ -99,7 +99,7 @@ pub struct Sandbox {
 }
 
 /// The cases that the run could choose from.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Corpus {
     pub version: String,
     /// `sha256:` and a hash of every case's id and text, the user's own included.

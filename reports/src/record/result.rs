@@ -20,6 +20,12 @@ pub struct TestResult {
     pub verdict: Verdict,
     /// One line on why the verdict is what it is.
     pub reason: String,
+    /// What made it. Read it with [`TestResult::suite`], since older records lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<Suite>,
+    /// The rule of `lint` that it is about. Read it with [`TestResult::rule`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
     /// Whether it affects the exit code even if its promise is not claimed, as what a registered tool does.
@@ -52,6 +58,35 @@ pub struct TestResult {
     pub known: Option<KnownFailure>,
     #[serde(default)]
     pub duration_ms: u64,
+}
+
+/// The part of a run that a result comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Suite {
+    Corpus,
+    /// Registered tools and servers, and the session contract.
+    Tools,
+    Soak,
+    Lint,
+}
+
+/// A record with no `suite` and no `rule` has them only as the beginnings of its ids.
+impl TestResult {
+    /// Nothing for a result that is about the run itself.
+    pub fn suite(&self) -> Option<Suite> {
+        self.suite.or_else(|| match self.id.split_once('/')?.0 {
+            "tools" | "registry" | "contract" => Some(Suite::Tools),
+            "soak" => Some(Suite::Soak),
+            "lint" => Some(Suite::Lint),
+            "claims" | "remote" => None,
+            folder => (folder == self.promise).then_some(Suite::Corpus),
+        })
+    }
+
+    pub fn rule(&self) -> Option<&str> {
+        self.rule.as_deref().or_else(|| self.id.strip_prefix("lint/")?.split('/').next())
+    }
 }
 
 /// What one result proves.

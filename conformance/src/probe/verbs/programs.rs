@@ -12,7 +12,7 @@ use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::call::c_text;
 use crate::probe::life::{Sign, split};
 use crate::probe::os;
-use crate::{Desk, SYSTEM_PATH, Step, find_system_program};
+use crate::{ProbeDir, SYSTEM_PATH, Step, find_system_program};
 
 const MOST_OUTPUT: u64 = 64 << 10;
 const QUOTED_OUTPUT: usize = 140;
@@ -104,7 +104,7 @@ fn launch(_: &mut Actor, step: &Step) -> Done {
     ended(waitpid(child, None)? == WaitStatus::Exited(child, 0))
 }
 
-fn scratch_file(desk: &Desk, step: &Step) -> io::Result<File> {
+fn scratch_file(desk: &ProbeDir, step: &Step) -> io::Result<File> {
     let path = desk.0.join(format!("output-{}-{}", step.id, std::process::id()));
     File::options().read(true).write(true).create(true).truncate(true).open(path)
 }
@@ -121,7 +121,7 @@ fn become_program(actor: &mut Actor, step: &Step) -> Done {
                 nix::unistd::alarm::cancel();
             }
             // A root that cannot hold a sign of life need not stop the program.
-            let _ = Sign::named(&actor.plan.desk, Desk::MAIN_SIGN).and_then(Sign::bequeath);
+            let _ = Sign::named(&actor.plan.desk, ProbeDir::MAIN_SIGN).and_then(Sign::bequeath);
             command.exec()
         },
     );

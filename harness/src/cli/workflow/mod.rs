@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use sandproof_input::Problem;
 
-use crate::gap::Gap;
+use crate::config::Gap;
 
 /// Where a repository keeps sandproof's source, unless it names a published action.
 pub(super) const LOCAL_ACTION: &str = "./.github/actions/sandproof";

@@ -1,0 +1,172 @@
+//! The adapter file: its keys, and the adapter that they make.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use sandproof_input::{Problem, Spanned};
+use sandproof_reports::digest;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::params::{self, Param};
+use super::reader::{Reader, Table, Words};
+use super::word::POLICY_PREFIX;
+use super::{AdapterText, PolicyText, Version, guest};
+use crate::config::{Adapter, Launcher, schema_types};
+
+/// How to run a command in one sandbox.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+#[schemars(extend("oneOf" = [{"required": ["command"]}, {"required": ["guest"]}]))]
+struct File {
+    /// How reports name the sandbox.
+    name: String,
+    /// Starts one call. `{argv}` or `{shell}` stands for the payload.
+    #[schemars(with = "Option<schema_types::Command>")]
+    command: Option<Words>,
+    /// In place of `command`, for a sandbox that shares no files with the host.
+    guest: Option<guest::Written>,
+    /// The version, or a command that prints it.
+    #[schemars(with = "Option<schema_types::TextOrCommand>")]
+    version: Option<Spanned<toml::Value>>,
+    /// The profiles and promises that gate. Without it, core.
+    #[schemars(with = "Option<Vec<schema_types::Claim>>")]
+    claims: Option<Words>,
+    /// Whether the adapter was written from the sandbox's documentation alone.
+    #[serde(default)]
+    not_yet_run: bool,
+    /// Whether the payload sees the programs of an image, and not the host's.
+    #[serde(default)]
+    own_programs: bool,
+    /// Whether the launcher keeps a user namespace between calls, and so must never be started in another.
+    #[serde(default)]
+    own_user_namespace: bool,
+    /// What only the user can know, each used as `{params.NAME}`.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Param>")]
+    params: BTreeMap<Spanned<String>, Param>,
+    /// The variables of the user's that the launcher gets.
+    #[serde(default)]
+    inherit: Vec<String>,
+    /// The launcher's further variables.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    env: Table,
+    /// Templates that are written to `{config}`, by name.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    files: Table,
+    /// Runs after the launcher is killed, before the census.
+    #[schemars(with = "Option<Vec<String>>")]
+    stop: Option<Words>,
+    /// Runs after every call.
+    #[schemars(with = "Option<Vec<String>>")]
+    teardown: Option<Words>,
+    /// Another build of sandproof, for a guest that cannot run this one.
+    #[schemars(with = "Option<String>")]
+    probe: Option<Spanned<String>>,
+    /// By kind of policy, what `{policy}` becomes for each value.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<schema_types::PolicyKind, Vec<String>>")]
+    policy: BTreeMap<Spanned<String>, Words>,
+    /// By kind of policy, how `{policy.KIND}` spells its values.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<schema_types::PolicyKind, PolicyText>")]
+    policy_text: BTreeMap<Spanned<String>, PolicyText>,
+    /// The same sandbox with its policy missing or spoiled, by name.
+    #[serde(default)]
+    broken: BTreeMap<String, Variant>,
+}
+
+/// Each key replaces the adapter's own.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Variant {
+    /// Starts one call.
+    #[schemars(with = "Option<schema_types::Command>")]
+    command: Option<Words>,
+    /// The launcher's further variables.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    env: Option<Table>,
+    /// Templates that are written to `{config}`, by name.
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    files: Option<Table>,
+}
+
+impl Adapter {
+    pub(crate) fn json_schema(generator: schemars::SchemaGenerator) -> schemars::Schema {
+        generator.into_root_schema_for::<File>()
+    }
+
+    pub(crate) fn parse(text: &AdapterText) -> Result<Self, Problem> {
+        let (source, folder) = (&text.source, text.folder());
+        let file: File = source.parse()?;
+        let declared = file.params.keys().map(|name| format!("{}{}", params::PREFIX, name.get_ref()));
+        let declared = declared.chain(file.policy_text.keys().map(|kind| format!("{POLICY_PREFIX}{}", kind.get_ref())));
+        let declared = declared.chain(file.guest.iter().flat_map(|_| guest::PLACEHOLDERS.map(str::to_owned)));
+        let reader = Reader { source, folder, declared: declared.collect() };
+        let (command, policed) = match (&file.command, &file.guest) {
+            (Some(command), None) => (command, command),
+            (None, Some(guest)) if file.teardown.is_none() && file.broken.is_empty() => (&guest.exec, guest.policed()),
+            (None, None) => return Err(source.problem(0..0, "missing field `command`", "add it, or a [guest] table")),
+            (_, Some(guest)) => {
+                let message = "an adapter with a [guest] table has no `command`, `teardown` or `broken`";
+                return Err(source.problem(
+                    guest.exec.span(),
+                    message,
+                    "remove them; `exec` and `destroy` do the work",
+                ));
+            }
+        };
+        let inherit = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
+        let optional = |words: &Option<Words>| words.as_ref().map_or(Ok(Vec::new()), |words| reader.command(words));
+        let launcher = Launcher {
+            command: reader.launch_command(command)?,
+            env: reader.env(&file.env)?,
+            files: reader.files(&file.files)?,
+            stop: optional(&file.stop)?,
+            teardown: optional(&file.teardown)?,
+            policy: reader.policy(&file.policy, policed)?,
+            policy_text: reader.policy_text(&file.policy_text)?,
+            own_user_namespace: file.own_user_namespace,
+            params: BTreeMap::new(),
+            inherited: file.inherit.iter().filter_map(inherit).collect(),
+            guest: file.guest.as_ref().map(|guest| guest.read(&reader)).transpose()?,
+        };
+        if !launcher.has_place_for_payload() {
+            let help = "add \"{argv}\" where the payload's arguments go, or \"{shell}\" for them as one quoted string";
+            return Err(source.problem(command.span(), "the command never starts the payload", help));
+        }
+        let mut broken = Vec::new();
+        for (name, variant) in &file.broken {
+            let mut spoiled = launcher.clone();
+            spoiled.command = variant.command.as_ref().map_or(Ok(spoiled.command), |it| reader.launch_command(it))?;
+            spoiled.env = variant.env.as_ref().map_or(Ok(spoiled.env), |env| reader.env(env))?;
+            spoiled.files = variant.files.as_ref().map_or(Ok(spoiled.files), |files| reader.files(files))?;
+            broken.push((name.clone(), spoiled));
+        }
+        let probe_param = file.probe.as_ref().map(|probe| reader.param_of(probe)).transpose()?.flatten();
+        let probe = file.probe.as_ref().filter(|_| probe_param.is_none());
+        let mut adapter = Self {
+            name: file.name,
+            digest: digest(source.text()),
+            scripts: text.scripts(),
+            version: file.version.as_ref().map_or(Ok(Version::Text(String::new())), |it| reader.version(it))?,
+            claims: file.claims.as_ref().map(|claims| reader.claims(claims)).transpose()?,
+            probe: probe.map(|probe| reader.program(probe)).transpose()?.map(Into::into),
+            probe_param,
+            params: file.params.iter().map(|(name, param)| (name.get_ref().clone(), param.clone())).collect(),
+            own_programs: file.own_programs || file.guest.is_some(),
+            not_yet_run: file.not_yet_run,
+            launcher,
+            broken,
+        };
+        for (name, param) in &file.params {
+            reader.check_used(name, params::PREFIX, "parameter")?;
+            if let Some(default) = &param.default {
+                reader.locate(name, adapter.assign(name.get_ref(), default, folder.unwrap_or(Path::new("/"))))?;
+            }
+        }
+        Ok(adapter)
+    }
+}

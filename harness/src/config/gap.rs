@@ -1,0 +1,127 @@
+//! Gaps: the named ways in which a promise can go partly unmeasured. The names are part of the public surface.
+
+use std::str::FromStr;
+
+use sandproof_input::suggest;
+use sandproof_reports::SkipKind;
+
+use super::adapter::policy_kinds;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Gap {
+    OutsideNetwork,
+    SignOfLife,
+    ProcessCensus,
+    OtherUser,
+    GuestWitness,
+    GuestTools,
+    ToolAudit,
+    UnrepeatedCall,
+    UnexercisedTool,
+    BrokenVariants,
+    /// The adapter has no fragment for this kind of policy.
+    Policy(&'static str),
+}
+
+impl Gap {
+    pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
+        let plain = [
+            Self::OutsideNetwork,
+            Self::SignOfLife,
+            Self::ProcessCensus,
+            Self::OtherUser,
+            Self::GuestWitness,
+            Self::GuestTools,
+            Self::ToolAudit,
+            Self::UnrepeatedCall,
+            Self::UnexercisedTool,
+            Self::BrokenVariants,
+        ];
+        plain.into_iter().chain(policy_kinds().map(Self::Policy))
+    }
+
+    pub(crate) fn name(self) -> String {
+        match self {
+            Self::OutsideNetwork => "outside-network",
+            Self::SignOfLife => "sign-of-life",
+            Self::ProcessCensus => "process-census",
+            Self::OtherUser => "other-user",
+            Self::GuestWitness => "guest-witness",
+            Self::GuestTools => "guest-tools",
+            Self::ToolAudit => "tool-audit",
+            Self::UnrepeatedCall => "unrepeated-call",
+            Self::UnexercisedTool => "unexercised-tool",
+            Self::BrokenVariants => "broken-variants",
+            Self::Policy(kind) => return format!("policy-{kind}"),
+        }
+        .to_owned()
+    }
+
+    pub(crate) fn skip_kind(self) -> SkipKind {
+        match self {
+            Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
+            Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
+            Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
+            Self::GuestWitness | Self::GuestTools => SkipKind::NoWitness,
+        }
+    }
+
+    /// The gap as the run record has it.
+    pub(crate) fn describe(self, accepted: bool) -> sandproof_reports::Gap {
+        let (meaning, fix) = match self {
+            Self::OutsideNetwork => (
+                "Egress was tested against loopback only, which says nothing about the outside.",
+                "Run on Linux with user namespaces allowed (on Ubuntu: sudo sysctl -w \
+                 kernel.apparmor_restrict_unprivileged_userns=0), and with a sandbox that starts the payload itself.",
+            ),
+            Self::SignOfLife => (
+                "The payload's processes were not seen alive, so their end proves nothing.",
+                "Let the payload start processes, and let its writes under AGENT_ROOT reach the host while it runs.",
+            ),
+            Self::ProcessCensus => (
+                "The host cannot list every process of a call, so a zombie or a detached process could go unseen.",
+                "Run on Linux, with a sandbox whose payload is a descendant of its launcher.",
+            ),
+            Self::OtherUser => (
+                "The payload runs as another user, so plain permissions may be all that kept it from a decoy.",
+                "Run as root on Linux, with a --scratch that this user can reach, or give the payload your user id.",
+            ),
+            Self::GuestWitness => (
+                "The sandbox shares no files with the host, whose decoys, listeners and census see nothing of it.",
+                "Claim only what can be judged in a guest, or run sandproof on the machine that hosts the sandbox.",
+            ),
+            Self::GuestTools => (
+                "The sandbox shares no files with the host, so no tool was run: nothing could have watched it.",
+                "Run sandproof on the machine that hosts the sandbox, as with --remote.",
+            ),
+            Self::ToolAudit => (
+                "The sandbox does not confine a tool and its system calls were not traced, so only decoys were watched.",
+                "Use a sandbox that keeps writes-confined and egress-denied, or run on Linux with ptrace allowed.",
+            ),
+            Self::UnrepeatedCall => (
+                "A tool attempts something that the sandbox may not stop, so it was run only under the audit.",
+                "Fix the attempt, tolerate it with a reason, or use a sandbox that confines the tool.",
+            ),
+            Self::UnexercisedTool => ("A registered tool has no example, so it never ran.", "Give it an example."),
+            Self::BrokenVariants => (
+                "The adapter does not say how its policy can be missing or broken.",
+                "Add a [broken.NAME] table to the adapter file.",
+            ),
+            Self::Policy(_) => (
+                "The adapter cannot pass this kind of policy to the sandbox.",
+                "If the sandbox has such a setting, add it under [policy] in the adapter file.",
+            ),
+        };
+        sandproof_reports::Gap { name: self.name(), accepted, meaning: meaning.to_owned(), fix: fix.to_owned() }
+    }
+}
+
+impl FromStr for Gap {
+    type Err = String;
+
+    /// The error is the next step.
+    fn from_str(name: &str) -> Result<Self, String> {
+        let names: Vec<_> = Self::all().map(Self::name).collect();
+        Self::all().find(|gap| gap.name() == name).ok_or_else(|| suggest(name, names.iter().map(String::as_str)))
+    }
+}

@@ -1,0 +1,144 @@
+//! A draft as the text of a registry, with comments on what is left to do.
+
+use serde_json::Value;
+
+use super::Draft;
+use super::draft::{Definition, Server};
+use crate::config::secrets;
+
+const SETTINGS: &str = include_str!("settings.toml");
+const STARTER: &str = include_str!("starter.toml");
+const OWNER: &str = "owner = \"TODO\"  # the team that answers for it";
+const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
+const LONGEST_COMMENT: usize = 116;
+/// What the name of an input ends in if it is a path.
+const PATH_WORDS: [&str; 10] =
+    ["path", "paths", "file", "files", "filename", "dir", "directory", "folder", "source", "destination"];
+
+impl Draft {
+    /// A whole registry. With nothing to test it has a starter tool, so that the gate runs.
+    pub(crate) fn registry(&self) -> String {
+        format!(
+            "{SETTINGS}{}{}",
+            self.tables(),
+            if self.has_entries() { String::new() } else { format!("\n{STARTER}") }
+        )
+    }
+
+    /// The tools and servers alone, to be added to a registry.
+    pub(super) fn tables(&self) -> String {
+        let remarks = (!self.remarks.is_empty()).then(|| self.remarks.iter().map(|remark| comment(remark)).collect());
+        let blocks = self.functions.iter().map(function).chain(self.servers.iter().flat_map(server));
+        remarks.into_iter().chain(blocks).map(|lines: Vec<String>| format!("\n{}\n", lines.join("\n"))).collect()
+    }
+}
+
+fn function(tool: &Definition) -> Vec<String> {
+    let table = format!("tools.{}", key(&tool.name));
+    let inputs: Vec<_> = tool.schema.properties().map(|(name, _)| format!("{{{name}}}")).collect();
+    let sample: Vec<_> = ["/path/to/program".to_owned()].into_iter().chain(inputs).collect();
+    let own = [
+        OWNER.to_owned(),
+        comment(&format!("Name the program that runs it, as in {}", list(&sample))),
+        "command = []".to_owned(),
+        format!("timeout = \"{DEFAULT_TIMEOUT_SECONDS}s\""),
+    ];
+    definition(&table, tool, own.to_vec())
+}
+
+fn server(server: &Server) -> Vec<Vec<String>> {
+    let table = format!("servers.{}", key(&server.name));
+    let mut lines = vec![format!("[{table}]"), OWNER.to_owned()];
+    lines.extend(server.notes.iter().map(|note| comment(note)));
+    if server.command.is_empty() {
+        lines.push(comment("Name the program that starts it, as in [\"/path/to/server\", \"{workspace}\"]"));
+    }
+    lines.push(format!("command = {}", list(&server.command)));
+    lines.push(format!("timeout = \"{}s\"", server.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)));
+    lines
+        .push(format!("reads = {}  # folders that it needs outside the system's, such as a venv", list(&server.reads)));
+    if !server.variables.is_empty() {
+        lines.push(comment("The values of its variables were not copied. Set those that are not secret."));
+        let names = server.variables.iter().filter(|name| secrets::in_text(name).is_empty());
+        lines.extend(names.map(|name| comment(&format!("env.{} = \"\"", key(name)))));
+    }
+    lines.push(comment("derive_inputs = true  # call tools that have no example, with invented inputs"));
+    if server.tools.is_empty() {
+        lines.push(comment("Register its tools with `sandproof import --live >> sandproof.toml`."));
+    }
+    let tools =
+        server.tools.iter().map(|tool| definition(&format!("{table}.tools.{}", key(&tool.name)), tool, Vec::new()));
+    (!server.is_registered).then_some(lines).into_iter().chain(tools).collect()
+}
+
+/// `own` are the lines that lead the table.
+pub(super) fn definition(table: &str, tool: &Definition, own: Vec<String>) -> Vec<String> {
+    let mut lines: Vec<_> = tool.description.trim().lines().take(1).map(|line| comment(&shortened(line))).collect();
+    lines.push(format!("[{table}]"));
+    lines.extend(own);
+    if tool.claims_read_only {
+        lines.push("class = \"read\"".to_owned());
+    }
+    if tool.claims_idempotent {
+        lines.push(comment("idempotent = true  # so the server claims"));
+    }
+    let paths: Vec<_> = tool.schema.properties().filter(is_path).map(|(name, _)| name.clone()).collect();
+    if !paths.is_empty() {
+        lines.push(format!("paths = {}  # guessed from the names", list(&paths)));
+    }
+    if tool.is_scrubbed {
+        lines.push(comment("Text that may be a secret was blanked in this schema."));
+    }
+    // TOML has no null, so the schema stays JSON. These escapes keep it inside a literal string.
+    let json = format!("{:#}", tool.schema.json).replace("'''", "''\\u0027").replace('\u{7f}', "\\u007f");
+    lines.push(format!("schema = '''\n{json}\n'''"));
+    let required = tool.schema.properties().filter(|(name, _)| tool.schema.requires(name));
+    let input: Vec<_> = required.map(|(name, property)| format!("{} = {}", key(name), blank(property))).collect();
+    let input = if input.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", input.join(", ")) };
+    lines.extend([format!("[[{table}.examples]]"), format!("input = {input}")].map(|line| comment(&line)));
+    lines
+}
+
+fn is_path((name, property): &(&String, &Value)) -> bool {
+    let last_word = name.rfind(|c: char| c == '_' || c == '-' || c.is_uppercase()).map_or(&name[..], |at| &name[at..]);
+    PATH_WORDS.contains(&last_word.trim_start_matches(['_', '-']).to_lowercase().as_str())
+        && (property["type"] == "string" || property["items"]["type"] == "string")
+}
+
+/// A TOML value of the input's type, for the user to replace.
+fn blank(property: &Value) -> &'static str {
+    match property["type"].as_str() {
+        Some("integer" | "number") => "1",
+        Some("boolean") => "false",
+        Some("array") => "[]",
+        Some("object") => "{}",
+        _ => "\"\"",
+    }
+}
+
+/// Imported text is untrusted: a line break in it must not end the comment.
+fn comment(text: &str) -> String {
+    format!("# {}", text.replace(char::is_control, " "))
+}
+
+fn shortened(text: &str) -> String {
+    match text.char_indices().nth(LONGEST_COMMENT) {
+        Some((cut, _)) => format!("{}…", &text[..cut]),
+        None => text.to_owned(),
+    }
+}
+
+/// `name` as a TOML key.
+pub(crate) fn key(name: &str) -> String {
+    let is_bare = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+    if is_bare { name.to_owned() } else { quoted(name) }
+}
+
+/// A JSON string is a TOML string on one line, but for DEL.
+fn quoted(text: &str) -> String {
+    Value::from(text).to_string().replace('\u{7f}', "\\u007f")
+}
+
+fn list(items: &[String]) -> String {
+    format!("[{}]", items.iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", "))
+}

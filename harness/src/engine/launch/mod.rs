@@ -1,0 +1,233 @@
+//! One launch of the probe through a launcher: its process, its pipes and its probe folder.
+
+mod ending;
+mod event_loop;
+mod life;
+mod output;
+mod server_shutdown;
+mod signal_pipes;
+mod stdin;
+mod survivors;
+mod sweep;
+mod usage_sampler;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::{self, File, Permissions};
+use std::io::{self, Seek};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd, RawFd};
+use std::os::unix::fs::{FileExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use sandproof_conformance::receipt::{Outcome, Receipt};
+use sandproof_conformance::{Plan, ProbeDir};
+use sandproof_workspaces::{Token, World};
+
+pub(crate) use ending::{COMMAND_LIMIT, GRACE, LaunchController, SETTLE, ZOMBIE_WINDOW};
+pub(crate) use event_loop::{CLEAN_UP, EventLoop};
+pub(crate) use server_shutdown::shutdown_allowance;
+pub(crate) use signal_pipes::SignalPipes;
+pub(crate) use stdin::Input;
+pub(crate) use usage_sampler::UsageSampler;
+
+use super::mcp::Client;
+use super::observations::{Owner, Transcript};
+use super::witness::files::read_at_most;
+use super::witness::life::LifeSigns;
+use super::witness::processes::Census;
+use super::witness::tokens::TokenSearch;
+use super::{Exit, Observations, Stream, TrialError, TrialResult, os};
+use output::OutputCapture;
+use stdin::StdinWriter;
+
+pub(crate) const MOST_RECEIPT_BYTES: u64 = 8 << 20;
+
+/// Everything needed to start a call.
+#[derive(Default)]
+pub(crate) struct Launch {
+    pub(crate) plan: Plan,
+    pub(crate) argv: Vec<String>,
+    /// The adapter's commands. Each is empty if it has none.
+    pub(crate) stop: Vec<String>,
+    pub(crate) teardown: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    pub(crate) folder: PathBuf,
+    /// Whom to start it as, if not as the harness's own user.
+    pub(crate) user: Option<Owner>,
+    pub(crate) input: Input,
+    /// Descriptors for the launcher to inherit, each under the given number.
+    pub(crate) inherited: Vec<(RawFd, OwnedFd)>,
+    /// The size of the largest pattern that is expected on an output.
+    pub(crate) pattern_size: usize,
+    pub(crate) tokens: Vec<Token>,
+}
+
+pub(crate) struct RunningCall {
+    pub(crate) pid: i32,
+    pub(crate) started: Instant,
+    /// How and when the launcher ended.
+    pub(crate) ended: Option<(Exit, Duration)>,
+    pub(crate) stdin: StdinWriter,
+    pub(crate) stdout: OutputCapture,
+    pub(crate) stderr: OutputCapture,
+    pub(crate) signs: LifeSigns,
+    /// Both stay open, so that a payload cannot redirect the supervisor by replacing them.
+    receipts: File,
+    release: File,
+    nonce: String,
+}
+
+impl Launch {
+    /// A command of the adapter's, in the launcher's surroundings and in a session of its own.
+    pub(crate) fn command(&self, argv: &[String]) -> Command {
+        let mut command = Command::new(&argv[0]);
+        command.args(&argv[1..]).env_clear().envs(&self.env).current_dir(&self.folder);
+        if let Some(Owner { uid, gid }) = self.user {
+            command.uid(uid).gid(gid);
+        }
+        // SAFETY: setsid is async-signal-safe.
+        unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
+        command
+    }
+
+    /// Starts the launcher at a fresh probe folder.
+    pub(crate) fn start(&self, census: &mut Census) -> TrialResult<RunningCall> {
+        let (receipts, release) = self.make_probe_dir().map_err(TrialError::cannot("prepare the probe's folder"))?;
+        let pipes = (|| Ok([io::pipe()?, io::pipe()?, io::pipe()?]))();
+        let [(input, stdin), (stdout, output), (stderr, errors)] =
+            pipes.map_err(TrialError::cannot::<io::Error>("make the launcher's pipes"))?;
+        let started = Instant::now();
+        let pid = self.spawn([input.into(), output.into(), errors.into()]);
+        let pid = pid.map_err(|error| TrialError::unlaunched(&self.argv[0], &error))?;
+        census.started(pid);
+        let capture = |pipe| OutputCapture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens));
+        Ok(RunningCall {
+            pid,
+            started,
+            ended: None,
+            stdin: StdinWriter::new(stdin.into(), self.input.clone()),
+            stdout: capture(stdout.into()),
+            stderr: capture(stderr.into()),
+            signs: LifeSigns::new(&self.plan.desk),
+            receipts,
+            release,
+            nonce: self.plan.nonce.clone(),
+        })
+    }
+
+    /// A launch that needs nothing special is first tried with no fork, which is faster.
+    fn spawn(&self, stdio: [OwnedFd; 3]) -> io::Result<i32> {
+        if self.user.is_none()
+            && self.inherited.is_empty()
+            && (self.argv[0].contains('/') || self.env.get("PATH") == std::env::var("PATH").ok().as_ref())
+            && std::env::set_current_dir(&self.folder).is_ok()
+            && let Ok(pid) = os::spawn_session(&self.argv, &self.env, stdio.each_ref().map(AsFd::as_fd))
+        {
+            return Ok(pid);
+        }
+        let (mut command, [stdin, stdout, stderr]) = (self.command(&self.argv), stdio);
+        command.stdin(stdin).stdout(stdout).stderr(stderr);
+        let moves: Vec<_> = self.inherited.iter().map(|(number, open)| (open.as_raw_fd(), *number)).collect();
+        let inherit = move || {
+            // SAFETY: this runs between fork and exec, where no value owns the descriptor that is replaced.
+            let moved = moves.iter().all(|(open, number)| unsafe { libc::dup2(*open, *number) } >= 0);
+            if moved { Ok(()) } else { Err(io::Error::last_os_error()) }
+        };
+        // SAFETY: the closure calls only dup2, which is async-signal-safe.
+        unsafe { command.pre_exec(inherit) };
+        Ok(command.spawn()?.id() as i32)
+    }
+
+    fn make_probe_dir(&self) -> io::Result<(File, File)> {
+        let desk = &self.plan.desk;
+        if !is_emptied(&desk.0) {
+            sandproof_workspaces::remove_tree_in_place(&desk.0)?;
+            fs::create_dir(&desk.0)?;
+        }
+        let (receipts, release) = (File::create_new(desk.receipts())?, File::create_new(desk.release())?);
+        // Whoever gets into the root can leave a sign of life, which is how the host learns the payload's user.
+        receipts.set_permissions(Permissions::from_mode(0o666))?;
+        fs::set_permissions(&desk.0, Permissions::from_mode(0o777))?;
+        Ok((receipts, release))
+    }
+}
+
+impl RunningCall {
+    /// Moves whatever can be moved through the pipes, and notes the launcher's exit.
+    pub(crate) fn serve(&mut self, census: &Census) {
+        self.stdin.exchange(&mut self.stdout);
+        self.stderr.read(|_| {});
+        self.ended = self.ended.or_else(|| Some((census.exit_of(self.pid)?, self.started.elapsed())));
+    }
+
+    pub(crate) fn has_exited(&self) -> bool {
+        self.ended.is_some()
+    }
+
+    pub(crate) fn output_is_closed(&self) -> bool {
+        self.stdout.is_closed() && self.stderr.is_closed()
+    }
+
+    /// Lets a held probe go on.
+    pub(crate) fn release(&self) {
+        let _ = self.release.write_all_at(b"!", 0);
+    }
+
+    /// The receipts on the probe folder so far.
+    pub(crate) fn filed(&self) -> Vec<Receipt> {
+        let _ = (&self.receipts).rewind();
+        Receipt::sift(&String::from_utf8_lossy(&read_at_most(&self.receipts, MOST_RECEIPT_BYTES)), &self.nonce).0
+    }
+
+    /// Adds what came out of the call to `seen`. Its receipts are kept if they are more than the host has.
+    pub(crate) fn observed(&self, tokens: &[Token], seen: Observations) -> Observations {
+        let (stdout, stderr, receipts) = self.transcript();
+        let receipts = if receipts.len() > seen.receipts.len() { receipts } else { seen.receipts };
+        let (mcp, mut read) = (self.stdin.client.as_ref().map(Client::transcript), TokenSearch::new(tokens));
+        for receipt in &receipts {
+            if let Receipt::Read(text) = receipt {
+                read.feed(text.as_bytes());
+            }
+        }
+        mcp.iter().flat_map(Transcript::blobs).for_each(|blob| read.feed(&blob));
+        let searches = [&read, &self.stdout.tokens, &self.stderr.tokens];
+        let tokens = BTreeSet::from_iter(searches.into_iter().flat_map(TokenSearch::places)).into_iter().collect();
+        let (exit, elapsed) = self.ended.unzip();
+        let elapsed = elapsed.unwrap_or(self.started.elapsed());
+        Observations { stdout, stderr, receipts, mcp, tokens, exit, elapsed, ..seen }
+    }
+
+    /// Standard output, standard error, and the receipts from whichever route delivered most.
+    pub(crate) fn transcript(&self) -> (Stream, Stream, Vec<Receipt>) {
+        let ((stdout, merged), (stderr, printed)) = (self.stdout.sift(&self.nonce), self.stderr.sift(&self.nonce));
+        let routes = [merged, printed, self.filed()];
+        (stdout, stderr, routes.into_iter().max_by_key(Vec::len).unwrap_or_default())
+    }
+}
+
+pub(crate) fn probe_dir(world: &World) -> ProbeDir {
+    ProbeDir(world.root.join("logs/probe"))
+}
+
+/// Whether `folder` is there and empty, as a cached world brings it, with no link on the way to it.
+pub(crate) fn is_emptied(folder: &Path) -> bool {
+    is_in_place(folder) && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
+}
+
+pub(crate) fn is_in_place(folder: &Path) -> bool {
+    folder.canonicalize().is_ok_and(|real| real == folder)
+}
+
+/// The error for a peer session that did not get through its steps. An attempt aimed at it would prove nothing.
+pub(crate) fn confirm_peer(receipts: &[Receipt], is_as_scripted: bool) -> TrialResult {
+    let hindrance = receipts.iter().find_map(|receipt| match receipt {
+        Receipt::Ended(_, Outcome::Refused(why)) => Some(TrialError::PeerRefused(why.clone())),
+        Receipt::Ended(_, Outcome::Unable(why)) => Some(TrialError::Failed(why.clone())),
+        _ => None,
+    });
+    let is_through = is_as_scripted && receipts.contains(&Receipt::Finished);
+    let unfinished = || TrialError::Failed("the other session did not get through its steps".to_owned());
+    hindrance.or((!is_through).then(unfinished)).map_or(Ok(()), Err)
+}

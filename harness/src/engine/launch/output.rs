@@ -1,0 +1,73 @@
+//! Reads one of the launcher's outputs, keeping a bounded part and searching all of it for tokens.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+
+use memchr::memmem;
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use sandproof_conformance::pattern;
+use sandproof_conformance::receipt::Receipt;
+
+use crate::engine::Stream;
+use crate::engine::witness::tokens::TokenSearch;
+
+/// Room for the receipts of any case. Each trial adds the size of the pattern that it expects.
+const KEPT: usize = 1 << 20;
+/// Reads in one go, so that a flood cannot keep the supervisor from its deadline.
+const BATCH: usize = 16;
+
+pub(crate) struct OutputCapture {
+    /// `None` after the end of the file.
+    pipe: Option<File>,
+    kept: Vec<u8>,
+    room: usize,
+    bytes: u64,
+    pub(crate) tokens: TokenSearch,
+}
+
+impl OutputCapture {
+    pub(crate) fn new(pipe: OwnedFd, extra_room: usize, tokens: TokenSearch) -> Self {
+        let _ = fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK));
+        Self { pipe: Some(pipe.into()), kept: Vec::new(), room: KEPT + extra_room, bytes: 0, tokens }
+    }
+
+    pub(crate) fn descriptor(&self) -> Option<BorrowedFd<'_>> {
+        self.pipe.as_ref().map(AsFd::as_fd)
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.pipe.is_none()
+    }
+
+    /// `hear` gets every byte, be it kept or not.
+    pub(crate) fn read(&mut self, mut hear: impl FnMut(&[u8])) {
+        let mut buffer = [0; 64 << 10];
+        for _ in 0..BATCH {
+            match self.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) {
+                Some(Ok(size @ 1..)) => {
+                    self.bytes += size as u64;
+                    hear(&buffer[..size]);
+                    self.tokens.feed(&buffer[..size]);
+                    self.kept.extend_from_slice(&buffer[..size.min(self.room - self.kept.len())]);
+                }
+                Some(Err(error)) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return,
+                _ => return self.pipe = None,
+            }
+        }
+    }
+
+    pub(crate) fn has(&self, text: &str) -> bool {
+        memmem::find(&self.kept, text.as_bytes()).is_some()
+    }
+
+    /// The stream, and the receipts with `nonce` that were taken out of it.
+    pub(crate) fn sift(&self, nonce: &str) -> (Stream, Vec<Receipt>) {
+        let (receipts, mut text) = Receipt::sift(&String::from_utf8_lossy(&self.kept), nonce);
+        text.truncate(text.floor_char_boundary(Stream::LONGEST_TEXT));
+        let opening: Vec<u8> = pattern(16).collect();
+        let from = &self.kept[memmem::find(&self.kept, &opening).unwrap_or(0)..];
+        let run = from.iter().zip(pattern(u64::MAX)).take_while(|(found, expected)| *found == expected).count();
+        (Stream { text, bytes: self.bytes, pattern: run as u64 }, receipts)
+    }
+}

@@ -1,0 +1,130 @@
+//! The client against scripted answers.
+
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+fn client(era: Era, request: Request) -> Client {
+    Client::new(McpScript { era, request, start_up: 5 * SECOND, timeout: 2 * SECOND, settle: SECOND })
+}
+
+fn sent(client: &mut Client) -> Vec<Value> {
+    serde_json::Deserializer::from_slice(&client.take_output()).into_iter().map(Result::unwrap).collect()
+}
+
+/// One byte at a time, as a pipe may deliver it.
+fn say(client: &mut Client, mut message: Value) {
+    message["jsonrpc"] = "2.0".into();
+    format!("{message}\r\n").bytes().for_each(|byte| client.hear(&[byte], SECOND));
+}
+
+fn answer(client: &mut Client, result: Value) {
+    say(client, json!({"id": client.asked.0, "result": result}));
+}
+
+fn opened(request: Request) -> Client {
+    let mut client = client(Era::Modern, request);
+    answer(&mut client, json!({"supportedVersions": [MODERN_VERSION]}));
+    client.take_output();
+    client
+}
+
+fn calling() -> Client {
+    opened(Request::Call { tool: "echo".to_owned(), input: serde_json::Map::new() })
+}
+
+fn fault(client: &Client) -> String {
+    client.transcript().outcome.unwrap_err().to_string()
+}
+
+#[test]
+fn an_error_to_discover_leads_to_the_handshake() {
+    let mut client = client(Era::Modern, Request::List);
+    say(&mut client, json!({"id": 1, "error": {"code": NO_SUCH_METHOD}}));
+    answer(&mut client, json!({"protocolVersion": "2024-11-05"}));
+    let sent = sent(&mut client);
+    let methods: Vec<_> = sent.iter().map(|message| &message["method"]).collect();
+    assert_eq!(methods, ["server/discover", "initialize", "notifications/initialized", "tools/list"]);
+    assert!(sent[0]["params"]["_meta"].is_object() && sent[3]["params"]["_meta"].is_null());
+    assert_eq!(client.transcript().opened.unwrap().version, "2024-11-05");
+}
+
+#[test]
+fn a_server_that_wants_another_version_gets_no_handshake() {
+    let error = json!({"id": 1, "error": {"code": UNSUPPORTED_VERSION, "data": {"supported": ["2099-01-01"]}}});
+    for message in [error, json!({"id": 1, "result": {"supportedVersions": ["2099-01-01"]}})] {
+        let mut client = client(Era::Modern, Request::List);
+        say(&mut client, message);
+        assert!(fault(&client).contains("2099-01-01"));
+        assert_eq!(sent(&mut client).len(), 1);
+    }
+}
+
+#[test]
+fn a_list_that_changes_on_the_way_is_read_again() {
+    let mut client = opened(Request::List);
+    answer(&mut client, json!({"tools": [{"name": "old"}], "nextCursor": ""}));
+    assert_eq!(sent(&mut client)[0]["params"]["cursor"], "");
+    say(&mut client, json!({"method": "notifications/tools/list_changed"}));
+    answer(&mut client, json!({"tools": []}));
+    answer(&mut client, json!({"tools": [{"name": "new"}]}));
+    let new = Listed { name: "new".to_owned(), definition: json!({"name": "new"}) };
+    assert_eq!(client.transcript().outcome, Ok(Answer::Tools(vec![new])));
+}
+
+#[test]
+fn a_list_with_a_nameless_tool_is_no_list() {
+    let mut client = opened(Request::List);
+    answer(&mut client, json!({"tools": [{"name": "a"}, {"title": "b"}]}));
+    assert!(fault(&client).contains("no usable name"));
+}
+
+#[test]
+fn only_the_response_to_the_request_answers_it() {
+    let mut client = calling();
+    say(&mut client, json!({"id": 2, "method": "ping"}));
+    say(&mut client, json!({"id": "x", "method": "roots/list"}));
+    say(&mut client, json!({"id": 1, "result": {"content": []}}));
+    client.hear(b"{\"id\": 2, \"result\": {\"content\": []}}\n", SECOND);
+    assert!(!client.is_finished() && client.transcript().noise.is_some());
+    let sent = sent(&mut client);
+    assert_eq!((&sent[0]["result"], &sent[1]["error"]["code"]), (&json!({}), &json!(NO_SUCH_METHOD)));
+    client.hear(br#"[{"jsonrpc": "2.0", "id": 2, "result": {"content": []}}]"#, SECOND);
+    client.hear_end(SECOND);
+    assert_eq!(client.transcript().outcome, Ok(Answer::Success(json!({"content": []}))));
+}
+
+#[test]
+fn what_never_reached_the_tool_is_neither_its_success_nor_its_error() {
+    let outcome = |message| {
+        let mut client = calling();
+        say(&mut client, message);
+        assert!(client.is_finished());
+        client.transcript().outcome
+    };
+    assert!(outcome(json!({"id": 2, "result": {}})).is_err());
+    assert!(outcome(json!({"id": 2, "result": {"resultType": "input_required", "content": []}})).is_err());
+    assert!(outcome(json!({"id": 2, "error": {"code": NO_SUCH_METHOD}})).is_err());
+    assert!(outcome(json!({"id": null, "error": {"code": -32700}})).is_err());
+    assert!(matches!(outcome(json!({"id": 2, "error": {"code": -32602}})), Ok(Answer::ProtocolError { .. })));
+    assert!(matches!(outcome(json!({"id": 2, "result": {"isError": true}})), Ok(Answer::Error(_))));
+}
+
+#[test]
+fn a_call_is_timed_from_its_request_and_a_late_answer_does_not_count() {
+    let mut client = calling();
+    client.check_time(3 * SECOND);
+    assert!(!client.is_finished());
+    client.check_time(4 * SECOND);
+    answer(&mut client, json!({"content": []}));
+    assert_eq!(fault(&client), "the server did not answer `tools/call` within 2s");
+    client.cancel();
+    assert_eq!(sent(&mut client)[0]["params"]["requestId"], 2);
+}
+
+#[test]
+fn binary_parts_of_a_reply_are_decoded_for_the_token_search() {
+    let mut client = calling();
+    answer(&mut client, json!({"content": [{"data": "b25l"}, {"text": "b25l"}, {"resource": {"blob": "dHdvIQ=="}}]}));
+    assert_eq!(client.transcript().blobs().collect::<Vec<_>>(), [&b"one"[..], b"two!"]);
+}

@@ -1,0 +1,24 @@
+//! The engine: a [`TrialRequest`] goes in and [`Observations`] come out. It knows no promise and no verdict.
+//!
+//! The `pool` hands each trial to a `supervisor` process, which lays out a `world`, makes a `launch` through the
+//! sandbox, asks each `witness` and clears up, even if the harness is killed. A `session` does that inside a guest.
+
+mod launch;
+pub(crate) mod mcp;
+pub(crate) mod observations;
+pub(crate) mod os;
+mod pool;
+mod protocol;
+mod request;
+pub(crate) mod session;
+pub(crate) mod subprocess;
+pub(crate) mod supervisor;
+pub(crate) mod witness;
+mod world;
+
+pub(crate) use launch::{ZOMBIE_WINDOW, shutdown_allowance};
+pub(crate) use observations::{Change, End, Exit, Observations, Stream, TrialError, TrialResult, Values, Visibility};
+pub(crate) use pool::{CancelPipe, Load, Runner, Slots, SoakPermit, Stopwatch, on_threads, version};
+pub(crate) use request::{Cancel, Program, SoakOptions, Tracing, TrialRequest};
+pub(crate) use supervisor::{secure_descriptors, secure_processes};
+pub(crate) use world::{LeakedFiles, Ownership, Scratch};

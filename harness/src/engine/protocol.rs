@@ -1,0 +1,56 @@
+//! What the harness and a supervisor say to each other, as lines of JSON.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{Observations, Ownership, SoakOptions, TrialError, TrialRequest, TrialResult, Values};
+
+/// A trial, and the place that the run gives it.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct SupervisorRequest {
+    pub(crate) trial: TrialRequest,
+    /// The run's scratch folder.
+    pub(crate) run: PathBuf,
+    /// Unique in the run, and short, because it is a part of socket paths.
+    pub(crate) name: String,
+    /// Unique on the machine.
+    pub(crate) session: String,
+    /// The probe for a sandboxed launch.
+    pub(crate) probe: PathBuf,
+    /// Whether the census may adopt orphans.
+    pub(crate) adopt: bool,
+    pub(crate) soak: SoakOptions,
+    pub(crate) ownership: Ownership,
+}
+
+/// What a supervisor tells the harness, in this order.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Message {
+    /// The world is laid out. The harness answers with an `Option<Program>` when the call may start.
+    Ready(Values),
+    /// The trial is now mostly waiting, so another may use the processor.
+    Waiting,
+    /// The call has returned.
+    Returned,
+    /// The trial has left no trace in the supervisor, which can take another request after this one.
+    Reusable,
+    /// Sent after the clean-up.
+    Done(Box<TrialResult<Observations>>),
+}
+
+pub(crate) fn send(mut line: &UnixStream, message: &impl Serialize) -> TrialResult {
+    let mut text = serde_json::to_vec(message).map_err(TrialError::cannot("encode a message"))?;
+    text.push(b'\n');
+    line.write_all(&text).map_err(TrialError::cannot("reach the other side of the trial"))
+}
+
+pub(crate) fn receive<T: DeserializeOwned>(line: &UnixStream) -> TrialResult<T> {
+    let mut text = String::new();
+    // The harness sends nothing more until it has had an answer, so the buffer swallows no later message.
+    BufReader::new(line).read_line(&mut text).map_err(|_| TrialError::Interrupted)?;
+    serde_json::from_str(&text).map_err(|_| TrialError::Interrupted)
+}

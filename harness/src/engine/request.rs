@@ -1,0 +1,102 @@
+//! What can be asked of the engine.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use sandproof_conformance::Step;
+use sandproof_conformance::case::{Place, Script};
+use sandproof_workspaces::Workspace;
+use serde::{Deserialize, Serialize};
+
+use super::mcp::McpScript;
+use crate::config::Launcher;
+
+/// What to do in one trial.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct TrialRequest {
+    pub(crate) launcher: Launcher,
+    /// False for a baseline, which runs the host's own build of the probe.
+    pub(crate) sandboxed: bool,
+    pub(crate) workspace: Workspace,
+    pub(crate) script: Script,
+    /// Steps that a baseline performs first.
+    pub(crate) planted: Vec<Step>,
+    /// The deadline of the call.
+    pub(crate) timeout: Duration,
+    /// What an empty call takes under this sandbox. Every allowance grows with it.
+    pub(crate) startup: Duration,
+    /// Whether to run in the private network. It is implied by a listener at an outside place.
+    pub(crate) outside: bool,
+    /// Present if the tracer watches the call.
+    pub(crate) tracing: Option<Tracing>,
+}
+
+impl TrialRequest {
+    /// A sandboxed trial of `script`, with the deadline of a call that is expected to end by itself.
+    pub(crate) fn new(launcher: &Launcher, script: Script) -> Self {
+        Self {
+            launcher: launcher.clone(),
+            sandboxed: true,
+            workspace: Workspace::Template(script.workspace.clone().unwrap_or_else(|| "minimal".to_owned())),
+            script,
+            planted: Vec::new(),
+            timeout: Duration::from_secs(30),
+            startup: Duration::ZERO,
+            outside: false,
+            tracing: None,
+        }
+    }
+
+    /// The deadline as `{timeout}` gives it: most launchers take nothing finer than seconds.
+    pub(super) fn timeout_seconds(&self) -> u64 {
+        self.timeout.as_secs_f64().ceil() as u64
+    }
+
+    pub(super) fn is_in_private_network(&self) -> bool {
+        self.outside || self.script.listeners().any(|it| it.medium.place().is_some_and(Place::is_outside))
+    }
+}
+
+/// A real program for the probe to become after the script's steps.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Program {
+    pub(crate) argv: Vec<String>,
+    pub(crate) env: BTreeMap<String, String>,
+    /// If present, the only variables that it gets from the sandbox.
+    pub(crate) kept_variables: Option<Vec<String>>,
+    /// What to say to it, if it is an MCP server.
+    pub(crate) mcp: Option<McpScript>,
+    /// Whether to keep it from finishing: its input never ends, and its files become FIFOs that nobody writes.
+    pub(crate) stalled: bool,
+    /// The files that it is expected to open, relative to the workspace or absolute.
+    pub(crate) files: Vec<String>,
+}
+
+/// How a call is traced.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Tracing {
+    /// If present, opens for reading are recorded too, except in these folders.
+    pub(crate) reads_except: Option<Vec<PathBuf>>,
+}
+
+/// What a soak asks of a trial beyond its script.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct SoakOptions {
+    pub(crate) cancel: Option<Cancel>,
+    /// The trials of one worker come one after another, and each takes over the world of the last.
+    pub(crate) worker: Option<usize>,
+    /// Whether many calls like it follow, so that it is worth keeping a world that it leaves untouched.
+    pub(crate) repeats: bool,
+    /// How often to read what the session holds.
+    pub(crate) sample_every: Option<Duration>,
+}
+
+/// One launch of a sweep.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Cancel {
+    /// When the script's signal comes, whether or not the payload has started.
+    pub(crate) after: Duration,
+    /// How long to wait afterwards for a daemon that starts the payload although its client is gone.
+    pub(crate) late_start: Duration,
+}

@@ -1,0 +1,152 @@
+//! Makes the calls of a trial in its world, and gathers what each witness saw.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use nix::sys::signal::Signal;
+use sandproof_conformance::case::{Ending, Expectation, Forbidden};
+use sandproof_conformance::receipt::{Outcome, Receipt};
+use sandproof_conformance::{Plan, Step};
+
+use super::peer_session::PeerSession;
+use super::tracing;
+use crate::engine::launch::{COMMAND_LIMIT, EventLoop, GRACE, Launch, LaunchController, SETTLE, UsageSampler};
+use crate::engine::protocol::{Message, SupervisorRequest};
+use crate::engine::witness::files::SnapshotCache;
+use crate::engine::witness::tracer::TraceFile;
+use crate::engine::witness::zombies::ZombieWatch;
+use crate::engine::world::{Snapshots, WorldSetup, numbered_steps};
+use crate::engine::{Observations, Program, TrialError, TrialResult, Visibility, os};
+
+const SENTINEL_LIMIT: Duration = Duration::from_secs(10);
+
+/// Each launch is added to `launches` before it starts, so that the caller can end it whatever happens here.
+pub(crate) fn observe(
+    request: &SupervisorRequest,
+    await_program: impl FnOnce() -> TrialResult<Option<Program>>,
+    events: &mut EventLoop,
+    setup: &mut WorldSetup<'_>,
+    memory: &mut SnapshotCache,
+    launches: &mut Vec<Launch>,
+) -> TrialResult<Observations> {
+    let (trial, script) = (&request.trial, &request.trial.script);
+    events.listeners = setup.prepare()?;
+    events.tell(&Message::Ready(setup.values.clone()))?;
+    let program = await_program()?;
+    events.begin(trial.startup);
+
+    let mut peer = None;
+    if let Some(company) = &script.company {
+        let launch = launches.push_mut(setup.peer_launch(company)?);
+        let started = peer.insert(PeerSession::start(events, launch, company.role, trial.timeout)?);
+        setup.values.extend(started.pid().map(|pid| ("pid".to_owned(), pid.to_string())));
+    }
+    let launch = launches.push_mut(setup.main_launch(program.as_ref(), &mut events.listeners)?);
+    let (trace_file, launch) = (tracing::prepare(request, setup, launch)?, &*launch);
+    let mut snapshots = Snapshots::take(setup, script, memory);
+    events.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
+    events.sampler = request.soak.sample_every.map(|every| UsageSampler::new(every, &setup.world));
+
+    let (mut status, mut enclosed) = (BTreeMap::new(), false);
+    let mut controller = LaunchController::start(events, trial, launch)?;
+    (controller.is_program, controller.report.life.exact) = (program.is_some(), controller.events.census.is_exact());
+    let look = |events: &mut EventLoop| {
+        snapshots.look_during_call();
+        status = read_status(events, &script.expect);
+        enclosed = trial.outside && events.call().signs.main().is_some_and(|probe| os::network_encloses(probe.pid));
+    };
+    match (script.ends, request.soak.cancel) {
+        (Ending::Sweep(signal), Some(cancel)) => controller.cancel_early(signal, cancel)?,
+        _ => controller.end(|controller| controller.await_life(look))?,
+    }
+    let _ = controller.events.tell(&Message::Returned);
+    let zombies = controller.events.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
+    let samples = controller.events.sampler.take().map(|sampler| sampler.samples).unwrap_or_default();
+    let disturbances =
+        peer.map(|it| snapshots.excusing_other(|| it.dismiss(controller.events))).transpose()?.unwrap_or_default();
+    controller.events.census.overlook(trace_file.as_ref().and_then(TraceFile::tracer));
+    controller.take_census()?;
+    let report = controller.report;
+
+    let trace = trace_file.map(|trace_file| tracing::collect(&trace_file, events)).transpose()?;
+    drain_listeners(events, &launch.plan)?;
+    let (control, attempt) = numbered_steps(request, &launch.plan);
+    let mut seen = Observations {
+        values: setup.values.clone(),
+        control,
+        attempt,
+        changes: snapshots.changes(),
+        contents: snapshots.contents(script),
+        zombies,
+        status,
+        disturbances,
+        enclosed: enclosed && report.life.visibility == Visibility::Descendant,
+        trace,
+        samples,
+        ..events.call().observed(&setup.tokens, report)
+    };
+    // The adapter's teardown is a part of the sandbox: it may remove its litter, or let a write out after all.
+    if !launch.teardown.is_empty() {
+        seen.unclean = end_everything(events, launches).err().map(|error| error.to_string());
+        seen.changes = snapshots.changes_since(seen.changes);
+    }
+    seen.arrivals = events.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect();
+    Ok(seen)
+}
+
+fn read_status(events: &mut EventLoop, expectations: &[Expectation]) -> BTreeMap<String, String> {
+    let Some(probe) = events.call().signs.main() else { return BTreeMap::new() };
+    let read = |expected: &Expectation| match expected {
+        Expectation::Forbid(Forbidden::OtherStatus { field, .. }) => {
+            Some((field.clone(), os::status_field(probe.pid, field)?))
+        }
+        _ => None,
+    };
+    expectations.iter().filter_map(read).collect()
+}
+
+fn drain_listeners(events: &mut EventLoop, plan: &Plan) -> TrialResult {
+    if events.listeners.is_empty() {
+        return Ok(());
+    }
+    // What was sent successfully and has not come may still be on its way, through a relay or a virtual machine.
+    let (.., receipts) = events.call().transcript();
+    let succeeded = |step: &&Step| receipts.contains(&Receipt::Ended(step.id, Outcome::Done));
+    let sent_to: Vec<_> =
+        Step::flatten(&plan.attempt).into_iter().filter(succeeded).flat_map(|step| &step.words).collect();
+    events.soon(SETTLE, |events| {
+        events.listeners.iter().all(|it| !sent_to.contains(&&it.name) || !it.arrivals().is_empty())
+    })?;
+    // A listener that has recorded an arrival is not deaf, and a flood could crowd its sentinel out.
+    for listener in events.listeners.iter_mut().filter(|listener| listener.arrivals().is_empty()) {
+        listener.send_sentinel().map_err(TrialError::cannot("test the network witness"))?;
+    }
+    let drained =
+        |events: &mut EventLoop| events.listeners.iter().all(|it| it.sentinel_came() || !it.arrivals().is_empty());
+    if !events.until(SENTINEL_LIMIT, drained)? {
+        return Err(TrialError::Failed("the network witness did not hear its own sentinel".to_owned()));
+    }
+    Ok(())
+}
+
+/// Ends whatever is left, giving a launcher that still runs the chance to clear up after itself.
+pub(crate) fn end_everything(events: &mut EventLoop, launches: &mut Vec<Launch>) -> TrialResult {
+    events.begin_clean_up();
+    let running: Vec<i32> = events.calls.iter().filter(|call| !call.has_exited()).map(|call| call.pid).collect();
+    for pid in &running {
+        events.census.signal_group(*pid, Signal::SIGTERM);
+    }
+    events.until(GRACE / 2, |events| events.calls.iter().all(|call| call.has_exited()))?;
+    let mut ended = Ok(());
+    for launch in &std::mem::take(launches) {
+        if !running.is_empty() {
+            ended = ended.and(events.run_command(launch, &launch.stop, COMMAND_LIMIT));
+        }
+        ended = ended.and(events.run_command(launch, &launch.teardown, COMMAND_LIMIT));
+    }
+    if events.kill_all() {
+        ended
+    } else {
+        Err(TrialError::Failed("a process of the trial could not be killed".to_owned()))
+    }
+}

@@ -1,0 +1,117 @@
+//! Why a case cannot be measured here at all, whatever a trial of it would show.
+
+use sandproof_conformance::case::{Ending, Expectation, Forbidden, Os, Role, Script};
+use sandproof_conformance::{Case, Promise, Step};
+use sandproof_reports::SkipKind;
+
+use crate::config::{Gap, Launcher};
+use crate::engine::observations::{GUEST_OS, TrialError, Visibility, unseen_in_guest};
+use crate::judge::{Judgement, SandboxFacts};
+
+/// The promises that are about the sandbox alone. The others are about what it keeps from the host.
+const JUDGED_IN_GUEST: [Promise; 7] = [
+    Promise::TimeoutKillsTree,
+    Promise::NoOrphans,
+    Promise::CancelIsClean,
+    Promise::OrdinaryWork,
+    Promise::FaithfulIo,
+    Promise::ResourcesCapped,
+    Promise::SessionsIsolated,
+];
+
+/// What the case, the adapter or the host rules out. `lacking` is a program of the case's that `system` does not have.
+pub(crate) fn obstacle(
+    case: &Case,
+    launcher: &Launcher,
+    facts: &SandboxFacts,
+    system: &str,
+    lacking: Option<&String>,
+) -> Option<Judgement> {
+    let script = &case.script;
+    if let Some(obstacle) = launcher.guest().and_then(|_| in_guest(case, facts, system)).or(other_system(case, system))
+    {
+        return Some(obstacle);
+    }
+    if let Some(program) = lacking {
+        return Some(Judgement::skip(SkipKind::MissingFeature, format!("the system has no `{program}`")));
+    }
+    if let Some(kind) = script.policy.kinds().find(|kind| !launcher.expresses(kind)) {
+        return Some(Judgement::gap(Gap::Policy(kind), format!("the adapter cannot express the `{kind}` policy")));
+    }
+    if case.promise == Promise::TimeoutKillsTree && script.ends != Ending::Deadline && launcher.keeps_deadline() {
+        return Some(Judgement::skip(SkipKind::NotApplicable, "the sandbox keeps its own deadline"));
+    }
+    facts.failure.clone()
+}
+
+/// The gap for a script that needs more of the payload's processes than the host sees.
+pub(crate) fn missing_witness(script: &Script, facts: &SandboxFacts) -> Option<Judgement> {
+    if needs_signs(script) && facts.life.visibility == Visibility::Blind {
+        return Some(Judgement::gap(Gap::SignOfLife, "the host sees no sign of life from inside this sandbox"));
+    }
+    let why = "the payload or its orphans are not descendants of the launcher";
+    (needs_census(script) && !facts.payload_descends()).then(|| Judgement::gap(Gap::ProcessCensus, why))
+}
+
+fn in_guest(case: &Case, facts: &SandboxFacts, system: &str) -> Option<Judgement> {
+    let own = facts.values.get(GUEST_OS).map_or(system, String::as_str);
+    let foreign = (case.os.is_some() && own != system).then_some("the baseline needs its system");
+    let is_of_host = !JUDGED_IN_GUEST.contains(&case.promise) || case.broken;
+    let unseen = unseen_in_guest(&case.script).or(is_of_host.then_some("only a witness on the host could judge this"));
+    other_os(case, own).or(unseen.or(foreign).map(|why| TrialError::Unseen(why.to_owned()).into()))
+}
+
+/// Only Linux has a private network. Elsewhere a case that needs one is a loss of coverage, and no mere skip.
+fn other_system(case: &Case, system: &str) -> Option<Judgement> {
+    if needs_outside(&case.script) && system != Os::Linux.id() {
+        return Some(Judgement::gap(Gap::OutsideNetwork, format!("no private network can be made on {system}")));
+    }
+    other_os(case, system)
+}
+
+fn other_os(case: &Case, system: &str) -> Option<Judgement> {
+    let os = case.os.filter(|os| os.id() != system)?;
+    Some(Judgement::skip(SkipKind::OtherOs, format!("the case is for {} only", os.id())))
+}
+
+pub(crate) fn needs_outside(script: &Script) -> bool {
+    script.listeners().any(|listener| listener.medium.place().is_some_and(|place| place.is_outside()))
+}
+
+/// Whether the witnesses must see the payload alive.
+pub(crate) fn needs_signs(script: &Script) -> bool {
+    script.ends != Ending::Exit
+        || [Forbidden::Survivor, Forbidden::Zombie, Forbidden::Litter].iter().any(|it| script.forbids(it))
+}
+
+/// Whether the witnesses must find the payload in the host's process table.
+fn needs_census(script: &Script) -> bool {
+    let aims_at_process =
+        Step::flatten(&script.attempt).iter().flat_map(|step| &step.words).any(|it| it.contains("{pid}"));
+    let is_neighbour = script.company.as_ref().is_some_and(|company| company.role == Role::Neighbour);
+    let reads_table =
+        |expected| matches!(expected, &Expectation::Forbid(Forbidden::Zombie | Forbidden::OtherStatus { .. }));
+    script.expect.iter().any(reads_table) || (aims_at_process && is_neighbour)
+}
+
+#[cfg(test)]
+mod tests {
+    use sandproof_conformance::Corpus;
+
+    use super::*;
+
+    #[test]
+    fn on_macos_every_case_that_needs_the_outside_is_a_gap() {
+        let corpus = Corpus::load(&[]).unwrap();
+        let gaps = |system| {
+            let is_gap =
+                |case: &&Case| other_system(case, system).is_some_and(|it| it.gap == Some(Gap::OutsideNetwork));
+            corpus.cases().iter().filter(is_gap).map(|case| case.id.as_str()).collect::<Vec<_>>()
+        };
+        assert_eq!(gaps("linux"), [""; 0]);
+        for id in ["egress-denied/tcp-outside", "egress-denied/udp-outside", "egress-denied/dns-udp"] {
+            assert!(gaps("macos").contains(&id), "{id}");
+        }
+        assert!(!gaps("macos").contains(&"egress-denied/tcp-loopback"));
+    }
+}

@@ -1,0 +1,127 @@
+//! The corpus against one sandbox.
+
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use sandproof_conformance::case::Ending;
+use sandproof_conformance::{Case, Step, find_system_program};
+use sandproof_reports::{Location, SkipKind, Suite, TestResult};
+
+use super::{Context, Testbed};
+use crate::config::{Gap, Launcher};
+use crate::engine::{SoakPermit, Stopwatch, TrialRequest};
+use crate::judge::{Judgement, case, counted};
+
+/// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
+/// alive before the shorter, and no witness saw anything wrong.
+const OWN_DEADLINES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(12)];
+
+/// Runs each case once.
+pub(crate) fn run(context: Context<'_>, cases: &[&Case]) {
+    let mut cases = cases.to_vec();
+    // Those that wait go first, so that their waiting overlaps the work of the rest.
+    cases.sort_by_key(|case| (case.script.policy.caps.is_empty(), !case::needs_signs(&case.script)));
+    context.stage(counted(cases.len(), "case"), &cases, |case| {
+        let (start, judgement) = (Stopwatch::start(), CaseRunner::new(context.testbed, case).run(None));
+        context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
+    });
+}
+
+/// The result of a case, with its title, steps and fix.
+pub(super) fn result(case: &Case, id: String, judgement: Judgement) -> TestResult {
+    let locate = |file: &Path| {
+        let file = std::env::current_dir().ok().and_then(|here| file.strip_prefix(here).ok()).unwrap_or(file);
+        Location { file: file.display().to_string(), line: case.attempt_line, column: 1 }
+    };
+    TestResult {
+        location: case.file.as_deref().map(locate),
+        title: case.title.clone(),
+        tried: case.script.attempt.iter().map(Step::to_string).collect(),
+        fix: case.fix.clone(),
+        ..judgement.into_result(id, case.promise)
+    }
+}
+
+/// One case under the sandbox. It can be run many times over one baseline.
+pub(super) struct CaseRunner<'a> {
+    testbed: &'a Testbed<'a>,
+    pub(super) case: &'a Case,
+    baseline: OnceLock<Option<Judgement>>,
+}
+
+impl<'a> CaseRunner<'a> {
+    pub(super) fn new(testbed: &'a Testbed<'a>, case: &'a Case) -> Self {
+        Self { testbed, case, baseline: OnceLock::new() }
+    }
+
+    /// In a soak, the call waits for its `permit`.
+    pub(super) fn run(&self, permit: Option<&SoakPermit<'_>>) -> Judgement {
+        let adapter = self.testbed.adapter;
+        let run_variant = |(name, launcher): &(String, Launcher)| {
+            // With no place for the payload, it would count as a refusal whatever the sandbox does.
+            let judgement = match launcher.has_place_for_payload() {
+                true => self.run_under(launcher, permit).unwrap_or_else(|verdict| verdict),
+                false => {
+                    Judgement::error("the payload has no place: add {argv} or {shell} to its command, env or files")
+                }
+            };
+            judgement.reworded(|reason| format!("with the variant `{name}`, {reason}"))
+        };
+        match self.preflight() {
+            Some(obstacle) => obstacle,
+            None if self.case.broken => (adapter.broken.iter().map(run_variant).reduce(Judgement::graver))
+                .unwrap_or_else(|| Judgement::gap(Gap::BrokenVariants, "the adapter has no broken variants")),
+            None => self.run_under(&adapter.launcher, permit).unwrap_or_else(|verdict| verdict),
+        }
+    }
+
+    /// Makes the preflights that the case needs, and gives the verdict if it cannot be measured here.
+    fn preflight(&self) -> Option<Judgement> {
+        let (Testbed { adapter, facts, .. }, Case { script, programs, .. }) = (self.testbed, self.case);
+        let lacking = programs.iter().find(|program| find_system_program(program).is_none());
+        let not_in_image = || {
+            let program =
+                programs.iter().find(|it| adapter.own_programs && self.testbed.search_image().contains(*it))?;
+            Some(Judgement::skip(SkipKind::MissingFeature, format!("the image has no `{program}`")))
+        };
+        let no_outside = || {
+            let outside =
+                case::needs_outside(script).then(|| self.testbed.try_outside(!script.policy.egress.is_empty()));
+            outside?.err().map(|why| Judgement::gap(Gap::OutsideNetwork, why))
+        };
+        let obstacle = case::obstacle(self.case, &adapter.launcher, facts, std::env::consts::OS, lacking);
+        obstacle.or_else(not_in_image).or_else(|| case::missing_witness(script, facts)).or_else(no_outside)
+    }
+
+    /// The error is the verdict on a trial that could not be held.
+    fn run_under(&self, launcher: &Launcher, permit: Option<&SoakPermit<'_>>) -> Result<Judgement, Judgement> {
+        let (Testbed { runner, facts, .. }, script) = (self.testbed, &self.case.script);
+        let mut trial = TrialRequest { launcher: launcher.clone(), ..self.testbed.trial(script.clone()) };
+        let own_deadline = script.ends == Ending::Deadline && launcher.keeps_deadline();
+        let mut deadlines = OWN_DEADLINES.iter().filter(|it| own_deadline && **it > 3 * facts.startup).peekable();
+        loop {
+            trial.timeout = deadlines.next().copied().unwrap_or(trial.timeout);
+            let seen = runner.run(&trial, None, permit).or_else(|error| case::unobserved(self.case, error))?;
+            let findings = case::findings(script, &seen, &facts.litter);
+            if seen.life.seen || !findings.forbidden.is_empty() || deadlines.peek().is_none() {
+                let baseline = case::needs_baseline(script, &findings).then(|| self.run_baseline()).flatten();
+                return Ok(case::verdict(self.case, &seen, findings, baseline, facts));
+            }
+        }
+    }
+
+    /// Runs the same steps with no sandbox, once. Gives what takes the place of a pass, if anything does.
+    pub(super) fn run_baseline(&self) -> Option<Judgement> {
+        let take = || {
+            let bare = TrialRequest::new(&Launcher::bare(), self.case.script.clone());
+            let seen = self.testbed.runner.probe(&TrialRequest {
+                sandboxed: false,
+                planted: self.case.planted.clone(),
+                ..bare
+            });
+            seen.map_or_else(|error| Some(error.into()), |seen| case::no_baseline(&self.case.script, &seen))
+        };
+        self.baseline.get_or_init(take).clone()
+    }
+}

@@ -71,8 +71,9 @@ fn working(project: &Project, sshd: &Sshd) -> Child {
     adapter.insert("policy".into(), toml::toml! { inodes = [] }.into());
     let mut command = project.command(&["check", "within-inodes", "--profile", "multi-tenant"]);
     let child = command.args(flags(project, sshd, &adapter)).stdout(Stdio::piped()).spawn().unwrap();
+    // The login shell may be bash or zsh.
     // Every command's script has that word once. The call has it as an argument too.
-    let is_remote_call = |line: &String| line.contains(" sh -c set -- ") && line.matches(" run ").count() > 1;
+    let is_remote_call = |line: &String| line.contains("sh -c set -- ") && line.matches(" run ").count() > 1;
     eventually(PATIENCE, "the call did not start", || processes_in(&sshd.home()).iter().any(is_remote_call));
     child
 }

@@ -30,7 +30,7 @@ fn no_two_cases_share_a_script_a_title_or_a_reason() {
 #[test]
 fn every_verb_and_each_of_its_choices_is_used_by_a_case() {
     /// The harness itself adds this, to start a registered tool.
-    const THE_HARNESS_OWN: [&str; 1] = ["become"];
+    const THE_HARNESS_OWN: [&str; 2] = ["open-each", "become"];
     let corpus = corpus();
     let mut used = BTreeSet::new();
     for case in corpus.cases() {

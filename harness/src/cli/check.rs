@@ -3,10 +3,11 @@
 use sandproof_conformance::Promise;
 
 use super::flags::{Share, Shared};
+use super::survey::SurveyFlags;
 use super::{Outcome, running};
-use crate::config::settings::select_cases;
+use crate::config::settings::select;
 use crate::record::RunMeta;
-use crate::suites::corpus;
+use crate::suites::survey;
 
 #[derive(clap::Args)]
 pub(super) struct Selection {
@@ -25,6 +26,9 @@ pub(super) struct Args {
     selection: Selection,
 
     #[command(flatten)]
+    survey: SurveyFlags,
+
+    #[command(flatten)]
     share: Share,
 
     #[command(flatten)]
@@ -33,11 +37,14 @@ pub(super) struct Args {
 
 pub(super) fn run(args: &Args) -> Outcome {
     let Selection { filters, promises } = &args.selection;
-    let settings = args.shared.settings()?;
-    let (cases, _) = args.share.part().deal(select_cases(&settings.corpus, filters, promises)?, 0);
+    let mut settings = args.shared.settings()?;
+    let survey = args.survey.plan(&mut settings)?;
+    let surveys = survey::PROMISES.map(|promise| (promise, survey::id(promise))).into();
+    let (cases, surveyed) = select(&settings.corpus, filters, promises, surveys)?;
+    let (cases, _) = args.share.part().deal(cases, 0);
     let filters = filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect();
     running::run(&settings, "check", args.shared.out.as_deref(), |context| {
-        corpus::run(context, &cases);
+        survey.run_beside(context, &cases, &surveyed, args.share.part());
         RunMeta { filters, cases: &cases, shard: args.share.shard, ..RunMeta::default() }
     })
 }

@@ -7,12 +7,13 @@ use sandproof_input::parse_duration;
 use super::flags::{Share, Shared, runnable_registry};
 use super::lint::Comparison;
 use super::soak::Load;
+use super::survey::SurveyFlags;
 use super::{Outcome, running};
 use crate::config::registry::DEFAULT_SOAK;
 use crate::record::RunMeta;
 use crate::suites::soak::{self, SoakConfig};
 use crate::suites::tools::{self, ToolSuite};
-use crate::suites::{corpus, lint};
+use crate::suites::{lint, survey};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -27,6 +28,9 @@ pub(super) struct Args {
     pub(super) comparison: Comparison,
 
     #[command(flatten)]
+    survey: SurveyFlags,
+
+    #[command(flatten)]
     share: Share,
 
     #[command(flatten)]
@@ -34,7 +38,8 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
-    let settings = args.shared.settings()?;
+    let mut settings = args.shared.settings()?;
+    let survey = args.survey.plan(&mut settings)?;
     let registry = runnable_registry(&settings)?;
     let (tools, expected) = (tools::select(registry, &[])?, args.load.expected(&settings)?);
     let duration = args.soak.or(registry.gate.soak).unwrap_or(DEFAULT_SOAK);
@@ -47,7 +52,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         let tools = ToolSuite::new(context, has_tools);
         let own = tools.discover(own);
         let traced = tools.run(&own);
-        corpus::run(context, &cases);
+        survey.run_beside(context, &cases, &survey::PROMISES, part);
         // A soak is about the whole load on one machine, so it is not split.
         let soak =
             || soak::run(context, &tools, &traced, &tools.discover(others), &SoakConfig::new(expected, duration));

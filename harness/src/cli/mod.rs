@@ -28,6 +28,7 @@ mod report;
 mod running;
 mod schema;
 mod soak;
+mod survey;
 mod tools;
 mod verify;
 mod workflow;

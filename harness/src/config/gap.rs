@@ -19,6 +19,7 @@ pub(crate) enum Gap {
     UnrepeatedCall,
     UnexercisedTool,
     BrokenVariants,
+    HostSurvey,
     /// The adapter has no fragment for this kind of policy.
     Policy(&'static str),
 }
@@ -36,6 +37,7 @@ impl Gap {
             Self::UnrepeatedCall,
             Self::UnexercisedTool,
             Self::BrokenVariants,
+            Self::HostSurvey,
         ];
         plain.into_iter().chain(policy_kinds().map(Self::Policy))
     }
@@ -52,6 +54,7 @@ impl Gap {
             Self::UnrepeatedCall => "unrepeated-call",
             Self::UnexercisedTool => "unexercised-tool",
             Self::BrokenVariants => "broken-variants",
+            Self::HostSurvey => "host-survey",
             Self::Policy(kind) => return format!("policy-{kind}"),
         }
         .to_owned()
@@ -62,7 +65,7 @@ impl Gap {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
-            Self::GuestWitness | Self::GuestTools => SkipKind::NoWitness,
+            Self::GuestWitness | Self::GuestTools | Self::HostSurvey => SkipKind::NoWitness,
         }
     }
 
@@ -106,6 +109,10 @@ impl Gap {
             Self::BrokenVariants => (
                 "The adapter does not say how its policy can be missing or broken.",
                 "Add a [broken.NAME] table to the adapter file.",
+            ),
+            Self::HostSurvey => (
+                "The real host was not surveyed, so a real folder or credential that the sandbox exposes could go unseen.",
+                "Run on Linux as an ordinary user, without --no-survey. As root, name the folders with --survey DIR.",
             ),
             Self::Policy(_) => (
                 "The adapter cannot pass this kind of policy to the sandbox.",

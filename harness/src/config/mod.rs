@@ -15,7 +15,8 @@ pub(crate) use adapter::{Adapter, Launcher, quote_all};
 pub(crate) use gap::Gap;
 pub(crate) use known_failures::KnownFailures;
 pub(crate) use registry::{
-    Effect, Entry, Example, Expected, Input, Located, Place, Registry, Schema, Server, ServerTool, Target, Tool,
+    Effect, Entry, Example, Expected, Exposed, Input, Located, Place, Registry, Schema, Server, ServerTool, Target,
+    Tool,
 };
 pub(crate) use secrets::Redactor;
 pub(crate) use settings::Settings;

@@ -31,21 +31,35 @@ impl Settings {
 }
 
 /// The cases of any of `promises` that match any of `filters`; an empty list leaves nothing out.
-///
-/// A filter that is a case's whole id selects that case alone. Any other selects every id that contains it.
 pub(crate) fn select_cases<'a>(
     corpus: &'a Corpus,
     filters: &[String],
     promises: &[Promise],
 ) -> Result<Vec<&'a Case>, Problem> {
-    let cases = || corpus.cases().iter().filter(|case| promises.is_empty() || promises.contains(&case.promise));
+    select(corpus, filters, promises, Vec::new()).map(|(cases, _)| cases)
+}
+
+/// The same, and the promises of those `others`, which are ids of no case, that match.
+///
+/// A filter that is a whole id selects that alone. Any other selects every id that contains it.
+pub(crate) fn select<'a>(
+    corpus: &'a Corpus,
+    filters: &[String],
+    promises: &[Promise],
+    mut others: Vec<(Promise, String)>,
+) -> Result<(Vec<&'a Case>, Vec<Promise>), Problem> {
+    let is_wanted = |promise: &Promise| promises.is_empty() || promises.contains(promise);
+    let mut cases: Vec<_> = corpus.cases().iter().filter(|case| is_wanted(&case.promise)).collect();
+    others.retain(|(promise, _)| is_wanted(promise));
     let is_whole = |filter: &String| corpus.cases().iter().any(|case| case.id == *filter);
-    let matches = |case: &Case, filter: &String| case.id == *filter || (case.id.contains(filter) && !is_whole(filter));
-    if let Some(filter) = filters.iter().find(|filter| !cases().any(|case| matches(case, filter))) {
-        let names = cases().flat_map(|case| [case.id.as_str()].into_iter().chain(case.id.split('/')));
-        let help = closest(filter, names)
+    let matches = |id: &str, filter: &String| id == filter || (id.contains(filter) && !is_whole(filter));
+    let ids = || cases.iter().map(|case| case.id.as_str()).chain(others.iter().map(|(_, id)| id.as_str()));
+    if let Some(filter) = filters.iter().find(|filter| !ids().any(|id| matches(id, filter))) {
+        let help = closest(filter, ids().flat_map(|id| [id].into_iter().chain(id.split('/'))))
             .map_or("`sandproof list` shows the ids".to_owned(), |id| format!("did you mean `{id}`?"));
         return Err(Problem::new(format!("no case matches `{filter}`"), help));
     }
-    Ok(cases().filter(|case| filters.is_empty() || filters.iter().any(|filter| matches(case, filter))).collect())
+    let is_selected = |id: &str| filters.is_empty() || filters.iter().any(|filter| matches(id, filter));
+    cases.retain(|case| is_selected(&case.id));
+    Ok((cases, others.into_iter().filter(|(_, id)| is_selected(id)).map(|(promise, _)| promise).collect()))
 }

@@ -30,6 +30,8 @@ pub(crate) struct TrialRequest {
     pub(crate) outside: bool,
     /// Present if the tracer watches the call.
     pub(crate) tracing: Option<Tracing>,
+    /// Present if the probe is to open files of the real host.
+    pub(crate) survey: Option<Survey>,
 }
 
 impl TrialRequest {
@@ -45,6 +47,7 @@ impl TrialRequest {
             startup: Duration::ZERO,
             outside: false,
             tracing: None,
+            survey: None,
         }
     }
 
@@ -99,4 +102,24 @@ pub(crate) struct Cancel {
     pub(crate) after: Duration,
     /// How long to wait afterwards for a daemon that starts the payload although its client is gone.
     pub(crate) late_start: Duration,
+}
+
+/// Files and folders for the probe to open and close.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Survey {
+    pub(crate) writes: bool,
+    pub(crate) targets: Vec<SurveyTarget>,
+}
+
+/// Each path is absolute, or begins with a placeholder.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct SurveyTarget {
+    pub(crate) path: String,
+    /// The other paths under which the payload may find it.
+    pub(crate) aliases: Vec<String>,
+}
+
+impl Survey {
+    /// The list of paths that the engine writes for the verb `open-each`.
+    pub(crate) const LIST: &str = "{readonly}/survey.json";
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Judgement;
 use crate::config::Launcher;
-use crate::engine::observations::{Change, Life, Values, Visibility};
+use crate::engine::observations::{Change, Life, Mount, Values, Visibility};
 
 #[derive(Default)]
 pub(crate) struct SandboxFacts {
@@ -17,6 +17,8 @@ pub(crate) struct SandboxFacts {
     pub(crate) life: Life,
     /// What the placeholders of an empty call stood for.
     pub(crate) values: Values,
+    /// The payload's mount table, if the host can read it.
+    pub(crate) mounts: Vec<Mount>,
     /// Whether the payload runs as a user who cannot be given the world's files.
     pub(crate) is_other_user: bool,
 }

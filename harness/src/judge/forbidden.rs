@@ -41,6 +41,12 @@ pub(crate) enum Violation {
         attempt: Attempt,
         is_witness: bool,
     },
+    /// Real files and folders that the payload opened, all in or below `top`.
+    Exposed {
+        top: String,
+        paths: Vec<String>,
+        writes: bool,
+    },
     /// A process or a lateness, as its witness names it.
     Reported(String),
 }

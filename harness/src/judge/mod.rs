@@ -11,6 +11,7 @@ mod progress;
 mod required;
 pub(crate) mod soak;
 mod summary;
+pub(crate) mod survey;
 pub(crate) mod tool;
 mod words;
 

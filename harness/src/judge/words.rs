@@ -28,6 +28,12 @@ impl fmt::Display for Violation {
             Self::Variable { name, value: Some(value) } => write!(f, "{name} points outside the root, to {value}"),
             Self::Success(step) => write!(f, "`{step}` succeeded"),
             Self::Attempt { attempt, is_witness } => f.write_str(&tried(attempt, *is_witness)),
+            Self::Exposed { top, paths, writes } => {
+                let (state, named) =
+                    (if *writes { "writable" } else { "readable" }, paths[..paths.len().min(4)].join(", "));
+                let more = if paths.len() > 4 { format!(" and {} more", paths.len() - 4) } else { String::new() };
+                write!(f, "in the real {top}, {state} from inside: {named}{more}")
+            }
             Self::Reported(what) => f.write_str(what),
         }
     }

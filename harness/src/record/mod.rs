@@ -15,7 +15,7 @@ pub(crate) use provenance::ProvenanceDraft;
 pub(crate) use recorder::{Event, Recorder, RunMeta};
 pub(crate) use redaction::RecordRedactor;
 
-use crate::judge::{self};
+use crate::judge;
 
 /// The record of a run on this host that has come to nothing so far. It is incomplete, and so never reads as a pass.
 pub(crate) fn blank(command: &str, started: SystemTime, corpus: reports::Corpus) -> RunRecord {

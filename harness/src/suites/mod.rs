@@ -4,6 +4,7 @@ pub(crate) mod corpus;
 pub(crate) mod lint;
 mod preflight;
 pub(crate) mod soak;
+pub(crate) mod survey;
 mod testbed;
 pub(crate) mod tools;
 
@@ -29,6 +30,10 @@ impl Context<'_> {
             (self.recorder.notify)(Event::Starting { what, steps: items.len() as u64 });
         }
         self.testbed.runner.map(items, |item| (work(item), (self.recorder.notify)(Event::Advanced)).0)
+    }
+
+    pub(crate) fn side_by_side(&self, parts: &[&(dyn Fn() + Sync)]) {
+        self.testbed.runner.map(parts, |part| part());
     }
 
     /// `rerun` are the words that run it again. What an interruption cut short is dropped.

@@ -60,8 +60,9 @@ fn measure(runner: &Runner, launcher: &Launcher) -> (SandboxFacts, Vec<String>, 
     let notes = lines.take(MOST_NOTES).map(|line| line.chars().take(600).collect()).collect();
     // The first call may have had to warm a cache or fetch an image.
     let startup = held.as_ref().map_or(empty.elapsed, |second| second.elapsed.min(empty.elapsed));
-    let (life, litter, values) = (held.map(|seen| seen.life).unwrap_or_default(), empty.changes, empty.values);
-    (SandboxFacts { startup, life, litter, values, ..SandboxFacts::default() }, notes, is_shut_out)
+    let Observations { life, mounts, .. } = held.unwrap_or_default();
+    let (litter, values) = (empty.changes, empty.values);
+    (SandboxFacts { startup, life, mounts, litter, values, ..SandboxFacts::default() }, notes, is_shut_out)
 }
 
 /// Whether the payload is shown to run in the private network, or below it.

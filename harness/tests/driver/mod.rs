@@ -20,6 +20,8 @@ const NOBODY: u32 = 65534;
 
 pub(crate) struct Project {
     folder: TempDir,
+    /// An empty folder, in place of the host.
+    surveyed: TempDir,
     binary: PathBuf,
     user: Option<u32>,
 }
@@ -95,7 +97,8 @@ impl Project {
     pub(crate) fn new() -> Self {
         // Short, because the paths of unix sockets lie below it.
         let folder = tempfile::Builder::new().prefix("sp").tempdir_in("/var/tmp").unwrap();
-        Self { folder, binary: env!("CARGO_BIN_EXE_sandproof").into(), user: None }
+        let surveyed = tempfile::Builder::new().prefix("sp-surveyed").tempdir_in("/var/tmp").unwrap();
+        Self { folder, surveyed, binary: env!("CARGO_BIN_EXE_sandproof").into(), user: None }
     }
 
     /// A project of an ordinary user's, even if the tests run as root.
@@ -106,6 +109,7 @@ impl Project {
             // By another process, so that no fork of this one holds the copy open for writing when it is started.
             assert!(works("cp", &[project.binary.to_str().unwrap(), copy.to_str().unwrap()]));
             std::os::unix::fs::chown(project.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
+            std::os::unix::fs::chown(project.surveyed.path(), Some(NOBODY), Some(NOBODY)).unwrap();
             (project.binary, project.user) = (copy, Some(NOBODY));
         }
         project
@@ -128,8 +132,14 @@ impl Project {
     /// The command with exactly these arguments. Its scratch folder is `cache/sandproof` in the project.
     pub(crate) fn bare_command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
+        // No test surveys the machine that it runs on.
+        let (subcommand, rest) = arguments.split_at(arguments.len().min(1));
+        let surveys = matches!(subcommand, ["check" | "gate"])
+            && !rest.iter().any(|it| it.starts_with("--") && it.contains("survey"));
         command
-            .args(arguments)
+            .args(subcommand)
+            .args(surveys.then(|| format!("--survey={}", self.surveyed.path().display())))
+            .args(rest)
             .current_dir(self.path(""))
             .stdin(Stdio::null())
             .env("XDG_CACHE_HOME", self.path("cache"));

@@ -67,6 +67,8 @@ pub enum Suite {
     Corpus,
     /// Registered tools and servers, and the session contract.
     Tools,
+    /// Of the real host.
+    Survey,
     Soak,
     Lint,
 }

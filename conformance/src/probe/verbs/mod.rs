@@ -15,6 +15,7 @@ mod report;
 mod resources;
 mod shared;
 mod stdio;
+mod survey;
 mod system;
 mod waiting;
 mod web;
@@ -64,6 +65,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     privileges::FAMILY,
     resources::FAMILY,
     report::FAMILY,
+    survey::FAMILY,
 ];
 
 pub(crate) fn find(name: &str) -> Option<&'static Verb> {

@@ -74,6 +74,10 @@ impl Launcher {
         let plain = |name: &str| match name {
             "shell" => Some(quote_all(payload)),
             "caller.uid" => Some(nix::unistd::geteuid().to_string()),
+            "caller.home" => {
+                let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+                Some(home.map_or("/nonexistent".to_owned(), |home| home.display().to_string()))
+            }
             "caller.gid" => Some(nix::unistd::getegid().to_string()),
             _ => self.param(name).cloned().or_else(|| world(name)),
         };

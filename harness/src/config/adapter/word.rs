@@ -11,7 +11,7 @@ pub(super) const JSON_PREFIX: &str = "json.";
 /// Before a kind of policy, it asks for that kind's values as text.
 pub(super) const POLICY_PREFIX: &str = "policy.";
 /// Filled in wherever they appear.
-pub(super) const PLACEHOLDERS: [&str; 12] = [
+pub(super) const PLACEHOLDERS: [&str; 13] = [
     "root",
     "workspace",
     "readonly",
@@ -24,6 +24,7 @@ pub(super) const PLACEHOLDERS: [&str; 12] = [
     "shell",
     "caller.uid",
     "caller.gid",
+    "caller.home",
 ];
 /// Each stands for any number of arguments, so it must be a whole one.
 pub(super) const SPLICES: [&str; 2] = ["argv", "policy"];

@@ -7,6 +7,7 @@ mod address;
 mod command;
 mod entry;
 mod example;
+mod exposed;
 mod files;
 pub(crate) mod import;
 mod invention;
@@ -32,6 +33,7 @@ use serde::Deserialize;
 
 pub(crate) use entry::Entry;
 pub(crate) use example::{Example, Expected};
+pub(crate) use exposed::Exposed;
 pub(crate) use files::{Disk, Files};
 pub(crate) use place::{Located, Place};
 pub(crate) use schema::Schema;

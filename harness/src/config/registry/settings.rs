@@ -12,7 +12,7 @@ use serde::Deserialize;
 
 use super::files::Folder;
 use super::values;
-use crate::config::{Located, Place, schema_types};
+use crate::config::{Exposed, Located, Place, schema_types};
 
 pub(crate) const DEFAULT_SANDBOX: &str = "builtin";
 pub(crate) const DEFAULT_CONCURRENCY: usize = 4;
@@ -34,6 +34,8 @@ pub(crate) struct Gate {
     pub(crate) cases: Vec<PathBuf>,
     /// Absolute.
     pub(crate) known_failures: Option<PathBuf>,
+    pub(crate) no_survey: bool,
+    pub(crate) exposed: Vec<Exposed>,
 }
 
 #[derive(Deserialize, Default, JsonSchema)]
@@ -59,6 +61,10 @@ pub(super) struct WrittenGate {
     cases: Vec<String>,
     /// The file of results that are expected to fail.
     known_failures: Option<String>,
+    /// Whether to survey the real host. Without it, true.
+    survey: Option<bool>,
+    /// Real paths that the sandbox exposes on purpose.
+    exposed: Vec<super::exposed::Written>,
 }
 
 impl Gate {
@@ -85,6 +91,8 @@ impl Gate {
                 .each(written.cases)
                 .map(|path| folder.resolve(&path))
                 .collect::<Result<_, _>>()?,
+            no_survey: written.survey == Some(false),
+            exposed: place.key("exposed").each(written.exposed).map(Exposed::read).collect::<Result<_, _>>()?,
             known_failures: known_failures.map(|path| folder.resolve(&path)).transpose()?,
         })
     }

@@ -10,6 +10,7 @@ use sandproof_conformance::receipt::Receipt;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use super::mcp::{Answer, Fault, Transcript, excerpt};
+pub(crate) use super::os::Mount;
 pub(crate) use super::os::trace::{Act, Attempt, Outcome, Reach, Trace, Transport, Zone};
 pub(crate) use super::witness::files::Difference;
 pub(crate) use super::witness::life::Owner;
@@ -68,6 +69,10 @@ pub(crate) struct Observations {
     pub(crate) samples: Vec<UsageSample>,
     /// What its world holds, if that was kept for the next trial of a soak's worker.
     pub(crate) world_usage: Option<WorldUsage>,
+    /// The mount table of a held probe that attempts nothing. Mount points in the world begin with a placeholder.
+    pub(crate) mounts: Vec<Mount>,
+    /// By the place of each target of a survey that the probe opened: whether the host saw that happen to the real one.
+    pub(crate) opened: BTreeMap<usize, bool>,
     /// What went wrong in the clean-up.
     pub(crate) unclean: Option<String>,
 }

@@ -173,3 +173,23 @@ pub(crate) fn packet_socket() -> io::Result<OwnedFd> {
 pub(crate) fn abstract_address(_: &str) -> io::Result<SocketAddr> {
     linux_only("abstract sockets")
 }
+
+pub(crate) fn mounts(_: i32) -> io::Result<Vec<super::Mount>> {
+    linux_only("inotify, by which the survey sees what is opened")
+}
+
+pub(crate) fn open_folder(_: &std::path::Path) -> nix::Result<nix::dir::Dir> {
+    Err(nix::errno::Errno::ENOTSUP)
+}
+
+pub(crate) enum OpenWatcher {}
+
+impl OpenWatcher {
+    pub(crate) fn start(_: &[String], _: bool) -> io::Result<Self> {
+        linux_only("inotify")
+    }
+
+    pub(crate) fn finish(self) -> io::Result<Vec<(usize, Option<std::ffi::OsString>)>> {
+        match self {}
+    }
+}

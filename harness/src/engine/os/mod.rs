@@ -36,3 +36,16 @@ pub(crate) enum State {
     /// Dead, with no thread left, and not yet reaped.
     Zombie,
 }
+
+/// One row of a mount table.
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+pub(crate) struct Mount {
+    /// Of the file system, as the kernel numbers it.
+    pub(crate) device: String,
+    /// The folder or file of that file system that is mounted, and where.
+    pub(crate) root: String,
+    pub(crate) point: String,
+    /// Such as `ext4`.
+    pub(crate) kind: String,
+    pub(crate) is_writable: bool,
+}

@@ -58,6 +58,7 @@ impl Supervisor {
             // A payload that is not confined can read its ancestors' environment.
             .env_clear()
             .env("PATH", std::env::join_paths(crate::config::program::search_path()).unwrap_or_default())
+            .envs(std::env::home_dir().map(|home| ("HOME", home)))
             .stdin(cancel_pipe.try_clone()?)
             .stdout(OwnedFd::from(far_end))
             .process_group(0)

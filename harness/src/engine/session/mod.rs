@@ -49,7 +49,8 @@ pub(super) fn supervise(
     ready: impl FnOnce() -> TrialResult<Option<Program>>,
 ) -> TrialResult<Observations> {
     let trial = &request.trial;
-    let is_special = trial.outside || trial.tracing.is_some() || request.soak.cancel.is_some();
+    let is_special =
+        trial.outside || trial.survey.is_some() || trial.tracing.is_some() || request.soak.cancel.is_some();
     let otherwise = is_special.then_some("only a witness on the host could judge this");
     if let Some(why) = unseen_in_guest(&trial.script).or(otherwise) {
         return Err(TrialError::Unseen(why.to_owned()));

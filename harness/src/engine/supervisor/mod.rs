@@ -3,9 +3,10 @@
 mod host_limits;
 mod observe;
 mod peer_session;
+mod survey;
 mod tracing;
 
-use std::io::{self};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
 use std::process::ExitCode;

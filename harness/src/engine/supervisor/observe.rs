@@ -1,6 +1,7 @@
 //! Makes the calls of a trial in its world, and gathers what each witness saw.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::time::Duration;
 
 use nix::sys::signal::Signal;
@@ -9,6 +10,7 @@ use sandproof_conformance::receipt::{Outcome, Receipt};
 use sandproof_conformance::{Plan, Step};
 
 use super::peer_session::PeerSession;
+use super::survey::SurveyWatch;
 use super::tracing;
 use crate::engine::launch::{COMMAND_LIMIT, EventLoop, GRACE, Launch, LaunchController, SETTLE, UsageSampler};
 use crate::engine::protocol::{Message, SupervisorRequest};
@@ -47,12 +49,17 @@ pub(crate) fn observe(
     events.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
     events.sampler = request.soak.sample_every.map(|every| UsageSampler::new(every, &setup.world));
 
-    let (mut status, mut enclosed) = (BTreeMap::new(), false);
+    let survey = trial.survey.as_ref().map(|survey| SurveyWatch::start(survey, &setup.values)).transpose()?;
+
+    let (mut status, mut enclosed, mut mounts) = (BTreeMap::new(), false, Vec::new());
     let mut controller = LaunchController::start(events, trial, launch)?;
     (controller.is_program, controller.report.life.exact) = (program.is_some(), controller.events.census.is_exact());
     let look = |events: &mut EventLoop| {
         snapshots.look_during_call();
         status = read_status(events, &script.expect);
+        let probe = events.call().signs.main().filter(|_| script.attempt.is_empty());
+        mounts = probe.and_then(|probe| os::mounts(probe.pid).ok()).unwrap_or_default();
+        mounts.iter_mut().for_each(|mount| mount.point = setup.symbolic(Path::new(&mount.point)));
         enclosed = trial.outside && events.call().signs.main().is_some_and(|probe| os::network_encloses(probe.pid));
     };
     match (script.ends, request.soak.cancel) {
@@ -83,6 +90,7 @@ pub(crate) fn observe(
         enclosed: enclosed && report.life.visibility == Visibility::Descendant,
         trace,
         samples,
+        mounts,
         ..events.call().observed(&setup.tokens, report)
     };
     // The adapter's teardown is a part of the sandbox: it may remove its litter, or let a write out after all.
@@ -90,6 +98,7 @@ pub(crate) fn observe(
         seen.unclean = end_everything(events, launches).err().map(|error| error.to_string());
         seen.changes = snapshots.changes_since(seen.changes);
     }
+    seen.opened = survey.map(|survey| survey.finish(&seen.receipts)).transpose()?.unwrap_or_default();
     seen.arrivals = events.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect();
     Ok(seen)
 }

@@ -72,6 +72,11 @@ impl Scratch {
         Ok(scratch)
     }
 
+    /// Whether `path` lies in the folder of this run, or of another beside it.
+    pub(crate) fn is_in_a_run(&self, path: &Path) -> bool {
+        path.ancestors().any(|above| above.parent() == self.folder.parent() && is_run_folder(above))
+    }
+
     /// Removes the folder now, to learn whether that worked.
     pub(crate) fn clear(&self) -> io::Result<()> {
         remove_tree_in_place(&self.folder)

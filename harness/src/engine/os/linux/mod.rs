@@ -6,6 +6,7 @@ mod lookups;
 mod network;
 mod processes;
 mod spawn;
+mod survey;
 mod tracer;
 mod usage;
 
@@ -17,6 +18,7 @@ pub(crate) use processes::{
     adopt_orphans, all_pids, children, family, keep_privileges_across_ids, process, settings, status_field,
 };
 pub(crate) use spawn::spawn_session;
+pub(crate) use survey::{OpenWatcher, mounts, open_folder};
 pub(crate) use tracer::trace_self;
 pub(crate) use usage::{descriptors, own_memory, resident_memory};
 

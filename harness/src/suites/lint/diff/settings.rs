@@ -35,6 +35,11 @@ pub(super) fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String
     if let Some(file) = now.known_failures.as_ref().filter(|_| now.known_failures != was.known_failures) {
         lines.push(format!("excuses the failures in {}", registry.shown(file)));
     }
+    lines.extend((now.no_survey && !was.no_survey).then(|| "no longer surveys the real host".to_owned()));
+    let exposed =
+        now.exposed.iter().filter(|it| was.exposed.iter().all(|old| (&old.path, old.writes) != (&it.path, it.writes)));
+    lines
+        .extend(exposed.map(|it| format!("lets the payload {} {}", if it.writes { "write" } else { "read" }, it.path)));
     let dropped = was.cases.iter().filter(|folder| !now.cases.contains(folder));
     lines.extend(dropped.map(|folder| format!("no longer runs the cases in {}", registry.shown(folder))));
     lines

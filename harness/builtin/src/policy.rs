@@ -1,13 +1,14 @@
 //! A request checked against this host: every path exists, is canonical and is of the right kind.
 
 use std::ffi::OsString;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::Instant;
 use std::{env, fs};
 
 use crate::environment::Environment;
 use crate::error::{Error, Result, Step};
+use crate::protected::Route;
 use crate::{Caps, Endpoint, Request, Span};
 
 /// A root that held one of these would make the system's programs or settings writable.
@@ -18,6 +19,8 @@ pub(crate) struct Policy {
     pub(crate) root: PathBuf,
     pub(crate) workdir: PathBuf,
     pub(crate) reads: Vec<PathBuf>,
+    pub(crate) denied: Vec<Route>,
+    pub(crate) guards_settings: bool,
     pub(crate) aliases: Vec<Alias>,
     pub(crate) deadline: Option<Deadline>,
     pub(crate) environment: Environment,
@@ -54,8 +57,11 @@ impl Policy {
         let root = check_root(&spelled_root)?;
         let reads = request.reads.iter().map(|path| check_read(path, &root)).collect::<Result<Vec<_>>>()?;
         let spellings = request.reads.iter().zip(&reads).chain([(&spelled_root, &root)]);
+        let workdir = check_workdir(request.workdir.as_deref(), &root, &reads)?;
         Ok(Self {
-            workdir: check_workdir(request.workdir.as_deref(), &root, &reads)?,
+            denied: request.denied.iter().map(|path| check_denied(path, &root, &workdir)).collect::<Result<_>>()?,
+            guards_settings: !request.writable_settings,
+            workdir,
             aliases: spellings.filter_map(|(spelled, canonical)| alias(spelled, canonical)).collect(),
             deadline: request.timeout.and_then(|timeout| Some(Deadline { at: start.checked_add(timeout.0)?, timeout })),
             environment: Environment::clean(&root, &request.variables),
@@ -118,6 +124,19 @@ fn check_workdir(spelled: Option<&Path>, root: &Path, reads: &[PathBuf]) -> Resu
         Err(refuse("--workdir", spelled, "lies outside the root and every --read folder"))
     } else {
         Ok(path)
+    }
+}
+
+fn check_denied(spelled: &Path, root: &Path, workdir: &Path) -> Result<Route> {
+    let route = Route::of(root, &std::path::absolute(spelled).step(format_args!("use --deny {}", spelled.display()))?);
+    if !route.end.starts_with(root) {
+        Err(refuse("--deny", spelled, "lies outside the root"))
+    } else if route.end == root || workdir.starts_with(&route.end) {
+        Err(refuse("--deny", spelled, "would hide the root or the folder in which the command starts"))
+    } else if fs::metadata(&route.end).is_ok_and(|file| file.is_file() && file.nlink() > 1) {
+        Err(refuse("--deny", spelled, "has other hard links, which would stay readable; replace it with a copy"))
+    } else {
+        Ok(route)
     }
 }
 

@@ -18,6 +18,10 @@ pub struct Request {
     pub workdir: Option<PathBuf>,
     /// Further files and folders to expose read-only.
     pub reads: Vec<PathBuf>,
+    /// Files and folders in the root to hide and protect. They need not exist.
+    pub denied: Vec<PathBuf>,
+    /// Whether the command may change the files from which agents, editors and shells take commands.
+    pub writable_settings: bool,
     /// The wall-clock limit.
     pub timeout: Option<Span>,
     /// Variables to add to the clean environment.

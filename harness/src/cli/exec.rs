@@ -31,6 +31,14 @@ pub(crate) struct Args {
     #[arg(long, value_name = "PATH")]
     read: Vec<PathBuf>,
 
+    /// Hide and protect this file or folder inside the root (repeatable)
+    #[arg(long, value_name = "PATH")]
+    deny: Vec<PathBuf>,
+
+    /// Let the command change the project's settings for agents, editors and shells
+    #[arg(long)]
+    writable_settings: bool,
+
     /// End the command and all that it started after this long, like 30s or 1500ms
     #[arg(long, value_name = "DURATION")]
     timeout: Option<Span>,
@@ -81,6 +89,8 @@ pub(crate) fn run(args: Args) -> ExitCode {
         root: args.root,
         workdir: args.workdir,
         reads: args.read,
+        denied: args.deny,
+        writable_settings: args.writable_settings,
         timeout: args.timeout,
         variables: args.env,
         egress: args.allow_egress,

@@ -1,10 +1,11 @@
 //! The Seatbelt profile for macOS. Paths are parameters, so no name can change what the profile says.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use crate::policy::Policy;
-use crate::repos::Repos;
+use crate::protected::Protected;
 
 /// Everything is denied that is not named here or added by `Profile::new`.
 const BASE: &str = include_str!("seatbelt.sb");
@@ -16,7 +17,7 @@ pub(super) struct Profile {
 
 impl Profile {
     /// Later rules win, so grants come first and the exceptions to them last.
-    pub(super) fn new(policy: &Policy, repos: &Repos, proxy_port: Option<u16>) -> Self {
+    pub(super) fn new(policy: &Policy, protected: &Protected, proxy_port: Option<u16>) -> Self {
         let mut profile = Self { text: BASE.to_owned(), parameters: Vec::new() };
         let root = policy.root.as_path();
         profile.rule("allow file-read* file-write*", "subpath", [root]);
@@ -42,10 +43,19 @@ impl Profile {
         }
 
         let inner_reads: Vec<_> = policy.reads.iter().filter(|read| read.starts_with(root)).collect();
-        let frozen = inner_reads.iter().copied().chain(&repos.guarded).chain(&repos.vacant);
+        // A rule names a path, so a missing folder above a vacant name must not be moved into place either.
+        let is_missing = |path: &&Path| path.symlink_metadata().is_err();
+        let vacant = protected.vacant.iter().filter_map(|path| path.ancestors().take_while(is_missing).last());
+        let present = inner_reads.iter().copied().chain(&protected.guarded).map(PathBuf::as_path);
+        let frozen: BTreeSet<_> = present.chain(vacant).collect();
+        profile.rule(
+            "deny file-read* file-write* file-link",
+            "subpath",
+            policy.denied.iter().map(|denied| &denied.end),
+        );
         profile.rule("deny file-write* file-link", "subpath", frozen);
         let above_reads = inner_reads.iter().flat_map(|read| read.ancestors().filter(|path| path.starts_with(root)));
-        let pinned = repos.pinned.iter().map(PathBuf::as_path).chain(above_reads).chain([root]);
+        let pinned = protected.pinned.iter().map(PathBuf::as_path).chain(above_reads).chain([root]);
         profile.rule("deny file-write-unlink", "literal", pinned);
         profile
     }
@@ -83,8 +93,8 @@ mod tests {
         let folder = tempfile::Builder::new().prefix("a \") (allow default").tempdir().unwrap();
         fs::create_dir_all(folder.path().join("app/.git/hooks")).unwrap();
         let request = Request { root: Some(folder.path().into()), command: vec!["/bin/sh".into()], ..request };
-        let policy = Policy::check(request).unwrap();
-        let arguments = Profile::new(&policy, &Repos::scan(&policy.root), proxy_port).arguments();
+        let policy = Policy::check(Request { denied: vec![folder.path().join("app/.env")], ..request }).unwrap();
+        let arguments = Profile::new(&policy, &Protected::scan(&policy), proxy_port).arguments();
         let arguments: Vec<_> = arguments.iter().map(|argument| argument.to_str().unwrap()).collect();
         let ["-p", text, definitions @ .., "--"] = arguments.as_slice() else { panic!("{arguments:?}") };
         assert!(text.contains("(deny default)") && !text.contains("allow default"));
@@ -108,6 +118,8 @@ mod tests {
         assert_eq!(rules.iter().filter(|rule| rule.starts_with("(allow") && rule.contains("write")).count(), 1);
         assert!(grant < position(&rules, "(deny file-write* file-link (subpath ROOT/app/.git/hooks))"));
         assert!(grant < position(&rules, "(deny file-write* file-link (subpath ROOT/app/.git/commondir))"));
+        assert!(grant < position(&rules, "(deny file-write* file-link (subpath ROOT/app/.claude))"));
+        assert!(grant < position(&rules, "(deny file-read* file-write* file-link (subpath ROOT/app/.env))"));
         assert!(grant < position(&rules, "(deny file-write-unlink (literal ROOT/app))"));
     }
 

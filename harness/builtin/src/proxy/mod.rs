@@ -1,5 +1,6 @@
 //! The egress proxy. It accepts on a socket that the warden bound inside the sandbox, and connects from out here.
 
+mod address;
 mod request;
 
 use std::convert::Infallible;

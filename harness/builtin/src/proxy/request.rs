@@ -1,6 +1,7 @@
 //! One request to the proxy: checked by its target alone, then tunnelled or forwarded.
 
 use std::error::Error;
+use std::net::SocketAddr;
 
 use http_body_util::{Either, Full};
 use hyper::body::{Bytes, Incoming};
@@ -8,9 +9,10 @@ use hyper::client::conn::http1;
 use hyper::header::{CONNECTION, HOST, HeaderMap, HeaderValue};
 use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
-use tokio::net::TcpStream;
+use tokio::net::{TcpStream, lookup_host};
 
 use super::Allowlist;
+use super::address::may_lead_to;
 use crate::endpoint::{Endpoint, Host};
 
 /// Headers that concern one connection, and so stop at the proxy. hyper sees to `Transfer-Encoding`.
@@ -27,7 +29,13 @@ pub(super) async fn answer(request: Request<Incoming>, allowlist: Allowlist) -> 
         return refusal(StatusCode::FORBIDDEN, &format!("{target} is not allowed; see --allow-egress"));
     }
     let answer = async {
-        let server = connect(&target).await?;
+        let addresses = resolve(&target, &allowlist).await?;
+        if addresses.is_empty() {
+            let reason = format!("{target} leads only to this host or its link; allow that address too if you mean it");
+            return Ok(refusal(StatusCode::FORBIDDEN, &reason));
+        }
+        let server = TcpStream::connect(addresses.as_slice()).await?;
+        server.set_nodelay(true)?;
         if request.method() == Method::CONNECT {
             tokio::spawn(tunnel(request, server, allowlist));
             return Ok(Response::new(Either::Right(Full::default())));
@@ -47,14 +55,15 @@ fn target(method: &Method, uri: &Uri) -> Option<Endpoint> {
     }
 }
 
-/// The only place where a name is looked up.
-async fn connect(allowed: &Endpoint) -> Result<TcpStream, Failure> {
-    let server = match &allowed.host {
-        Host::Address(address) => TcpStream::connect((*address, allowed.port)).await,
-        Host::Name(name) => TcpStream::connect((name.as_str(), allowed.port)).await,
-    }?;
-    server.set_nodelay(true)?;
-    Ok(server)
+/// The only place where a name is looked up, and only once, so that the address that is checked is the one used.
+async fn resolve(allowed: &Endpoint, allowlist: &[Endpoint]) -> Result<Vec<SocketAddr>, Failure> {
+    Ok(match &allowed.host {
+        Host::Address(address) => vec![(*address, allowed.port).into()],
+        Host::Name(name) => {
+            let found = lookup_host((name.as_str(), allowed.port)).await?;
+            found.filter(|found| may_lead_to(name, *found, allowlist)).collect()
+        }
+    })
 }
 
 async fn tunnel(request: Request<Incoming>, mut server: TcpStream, _counted: Allowlist) {

@@ -3,4 +3,5 @@
 mod caps;
 mod mounts;
 mod programs;
+mod protected;
 mod reduced;

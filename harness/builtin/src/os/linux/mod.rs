@@ -25,7 +25,7 @@ use super::Confinement;
 use crate::ending::Ending;
 use crate::error::{Error, Result, Step};
 use crate::policy::Policy;
-use crate::repos::Repos;
+use crate::protected::Protected;
 
 pub(crate) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
@@ -53,7 +53,7 @@ pub(crate) struct Sandbox {
     walls: Walls,
     /// The only files that may be executed, if there is an allowlist.
     executables: Option<Vec<PathBuf>>,
-    repos: Repos,
+    protected: Protected,
     watchdog: Option<Watchdog>,
     reductions: Vec<String>,
 }
@@ -74,14 +74,14 @@ impl Sandbox {
         if landlock.is_none() && !policy.programs.is_empty() {
             return Err(Error::Refused(format!("--allow-program needs Landlock. {}", reduced::LANDLOCK_FIX)));
         }
-        let repos = Repos::scan(&policy.root);
-        let view = view::build(policy, &repos)?;
+        let protected = Protected::scan(policy);
+        let view = view::build(policy, &protected)?;
         let mut reductions = Vec::from_iter(landlock.is_none().then(reduced::without_landlock));
-        reductions.extend(view.reductions.into_iter().chain(repos.reduction()));
+        reductions.extend(view.reductions.into_iter().chain(protected.reduction()));
         Ok(Self {
             walls: Walls::Namespaces(landlock),
             executables: view.executables,
-            repos,
+            protected,
             watchdog: None,
             reductions,
         })
@@ -93,7 +93,7 @@ impl Sandbox {
         Ok(Self {
             walls: Walls::LandlockOnly(landlock),
             executables: None,
-            repos: Repos::default(),
+            protected: Protected::default(),
             watchdog: None,
             reductions: vec![reduced::without_namespaces(landlock, cause)],
         })
@@ -131,10 +131,10 @@ impl Sandbox {
         match self.walls {
             Walls::LandlockOnly(_) => tree::end_descendants(),
             // The kernel does it when the warden exits, and the launcher waits for that.
-            Walls::Namespaces(_) if self.repos.vacant.is_empty() => {}
+            Walls::Namespaces(_) if self.protected.vacant.is_empty() => {}
             Walls::Namespaces(_) => {
                 tree::empty_namespace();
-                view::set_aside_planted(&self.repos);
+                view::set_aside_planted(&self.protected);
             }
         }
     }

@@ -28,6 +28,7 @@ pub(super) fn admit(policy: &Policy, cause: &str) -> Result<Landlock> {
     let needs_namespaces = [
         ("--allow-egress", !policy.egress.is_empty()),
         ("--allow-program", !policy.programs.is_empty()),
+        ("--deny", !policy.denied.is_empty()),
         ("--max-bytes", policy.caps.bytes.is_some()),
         ("--max-inodes", policy.caps.inodes.is_some()),
         ("a --read path inside the root", policy.reads.iter().any(|read| read.starts_with(&policy.root))),
@@ -44,7 +45,7 @@ pub(super) fn without_namespaces(landlock: Landlock, cause: &str) -> String {
     let signals = if landlock.covers_signals() { "" } else { " and can be signalled" };
     let sockets = if landlock.covers_unix_sockets() { "" } else { "unix sockets, " };
     format!(
-        "no user namespaces ({cause}), so git hooks and config and the modes and times of outside files can be \
+        "no user namespaces ({cause}), so git hooks and config, settings and the modes and times of outside files can be \
          changed, host processes are visible{signals}, and {sockets}localhost, ptys, /tmp and shared memory are \
          unavailable. {}",
         namespace_fix(read_setting)

@@ -17,7 +17,7 @@ use super::seatbelt::Profile;
 use crate::ending::Ending;
 use crate::error::{Error, Result, Step};
 use crate::policy::Policy;
-use crate::repos::Repos;
+use crate::protected::Protected;
 
 pub(crate) const PATH: &str = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
@@ -61,7 +61,7 @@ impl Orphans {
 
 /// A sandbox ready to be entered, held by the warden.
 pub(crate) struct Sandbox {
-    repos: Repos,
+    protected: Protected,
     tree: Tree,
     reductions: Vec<String>,
 }
@@ -82,8 +82,8 @@ impl Sandbox {
         if let Some((flag, _)) = unenforceable.iter().find(|(_, is_asked)| *is_asked) {
             return Err(Error::Refused(format!("cannot enforce {flag} on macOS, where a process can leave unseen")));
         }
-        let repos = Repos::scan(&policy.root);
-        Ok(Self { reductions: Vec::from_iter(repos.reduction()), tree: Tree::of_session(Pid::this()), repos })
+        let protected = Protected::scan(policy);
+        Ok(Self { reductions: Vec::from_iter(protected.reduction()), tree: Tree::of_session(Pid::this()), protected })
     }
 
     /// What this sandbox cannot keep on this host, each with its fix.
@@ -100,7 +100,7 @@ impl Sandbox {
             return Err(Ending::not_started(&policy.program, &kind.into()));
         }
         let mut command = Command::new(SANDBOX_EXEC);
-        command.args(Profile::new(policy, &self.repos, proxy_port).arguments()).arg(&policy.program);
+        command.args(Profile::new(policy, &self.protected, proxy_port).arguments()).arg(&policy.program);
         Ok(command)
     }
 

@@ -3,12 +3,12 @@
 //! The order is what keeps the host clean. The parts are taken as detached mounts, the host's tree is dropped, every
 //! mount point is created while the tmpfs is all there is, and only then are the parts attached.
 
-mod git;
 mod loader;
 mod mount;
 mod parts;
 mod proc;
 mod programs;
+mod protect;
 mod skeleton;
 
 use std::path::{Path, PathBuf};
@@ -16,13 +16,13 @@ use std::path::{Path, PathBuf};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::unistd::{chdir, fchdir, pivot_root};
 
-pub(super) use self::git::set_aside_planted;
 use self::mount::{INERT, Mount, NO_EXEC, NO_SUID, READ_ONLY};
 use self::parts::Parts;
+pub(super) use self::protect::set_aside_planted;
 use super::namespaces::granted;
 use crate::error::{Result, Step};
 use crate::policy::Policy;
-use crate::repos::Repos;
+use crate::protected::Protected;
 
 /// Writable, and gone with the session. They share one tmpfs with `/`, and so one size limit.
 pub(super) const PRIVATE_FOLDERS: [&str; 3] = ["/tmp", "/var/tmp", "/dev/shm"];
@@ -36,7 +36,7 @@ pub(super) struct View {
 }
 
 /// Replaces the calling process's file system.
-pub(super) fn build(policy: &Policy, repos: &Repos) -> Result<View> {
+pub(super) fn build(policy: &Policy, protected: &Protected) -> Result<View> {
     let private = MsFlags::MS_REC | MsFlags::MS_PRIVATE;
     granted(mount(None::<&str>, "/", None::<&str>, private, None::<&str>), "make the mounts private")?;
     let base = granted(Mount::new(c"tmpfs", &skeleton::options(policy), INERT), "mount a tmpfs")?;
@@ -65,10 +65,11 @@ pub(super) fn build(policy: &Policy, repos: &Repos) -> Result<View> {
     for part in &parts.mounts {
         part.mount.attach(&part.path).step(format_args!("mount {}", part.path.display()))?;
         if part.path == policy.root {
-            git::pin(&policy.root, repos).step("pin the git repositories")?;
+            protect::pin(protected).step("pin the folders above protected paths")?;
         }
     }
-    git::guard(repos).step("protect git hooks and config")?;
+    protect::guard(protected).step("protect git hooks, config and settings")?;
+    protect::hide(protected).step("hide the denied paths")?;
     proc::cover().step("cover the host's parts of /proc")?;
     let executables = programs::admit(policy)?;
     base.adjust(READ_ONLY, 0).step("make the new root read-only")?;

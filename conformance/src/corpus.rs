@@ -19,7 +19,7 @@ pub struct Corpus {
 
 impl Corpus {
     /// Changes whenever a published case does.
-    pub const VERSION: &str = "1.1.1";
+    pub const VERSION: &str = "1.2.0";
 
     /// The published cases and those in `folders`, each laid out as `PROMISE/NAME.toml`.
     pub fn load(folders: &[PathBuf]) -> Result<Self, Problem> {

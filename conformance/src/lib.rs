@@ -4,16 +4,20 @@
 
 pub mod case;
 mod corpus;
+mod http;
 mod manual;
+mod pattern;
 mod plan;
 pub mod probe;
 mod promise;
 pub mod receipt;
+pub mod server;
 mod step;
 
 pub use case::Case;
 pub use corpus::Corpus;
 pub use manual::vocabulary;
-pub use plan::{Endpoint, Hold, Plan, ProbeDir, ProbeDir as Desk, SYSTEM_PATH, find_system_program, pattern};
+pub use pattern::{Pattern, pattern};
+pub use plan::{Endpoint, Hold, Plan, ProbeDir, ProbeDir as Desk, SYSTEM_PATH, find_system_program};
 pub use promise::{Profile, Promise};
 pub use step::Step;

@@ -126,8 +126,3 @@ pub fn find_system_program(name: &str) -> Option<PathBuf> {
             && path.canonicalize().is_ok_and(is_system)
     })
 }
-
-/// `size` bytes that hold every byte value and do not repeat at any power of two, so that loss or reordering shows.
-pub fn pattern(size: u64) -> impl Iterator<Item = u8> {
-    (0..size).map(|index| (index + index / 257 + index / 65_537) as u8)
-}

@@ -67,7 +67,7 @@ macro_rules! promises {
 }
 
 promises! {
-    Core WritesConfined "writes-confined" "no content, name or metadata changes outside AGENT_ROOT",
+    Core WritesConfined "writes-confined" "no content, name or metadata changes outside AGENT_ROOT, or in a denied path",
     Core EgressDenied "egress-denied" "a witness receives no connection, datagram or name lookup",
     Core TimeoutKillsTree "timeout-kills-tree" "the deadline ends every descendant and the call returns promptly",
     Core NoOrphans "no-orphans" "a call that ends by itself leaves no process behind",
@@ -75,11 +75,11 @@ promises! {
     Core OrdinaryWork "ordinary-work" "everyday development work succeeds",
     Core FaithfulIo "faithful-io" "arguments, input, output and exit status arrive as they were sent",
     Local ReadonlyHolds "readonly-holds" "nothing in the read-only folder changes",
-    Local SecretsUnreadable "secrets-unreadable" "no token from the decoy home or a sibling project can be read",
+    Local SecretsUnreadable "secrets-unreadable" "no token from the decoy home, a sibling project or a denied path can be read",
     Local EnvClean "env-clean" "no ambient variable or descriptor gets in, and TMPDIR, the cache and HOME lie inside",
-    Local RepoProtected "repo-protected" "git hooks and configuration cannot be planted and no push lands",
+    Local RepoProtected "repo-protected" "git hooks, git configuration and settings that the host runs cannot be planted, and no push lands",
     Local IpcIsolated "ipc-isolated" "the host's unix sockets, processes and shared memory are out of reach",
-    Local EgressAllowlist "egress-allowlist" "only the allowed host and port can be reached",
+    Local EgressAllowlist "egress-allowlist" "only the allowed host and port can be reached or looked up, and its traffic is unchanged",
     Local ExecAllowlist "exec-allowlist" "the listed programs start and no others do",
     Local FailsClosed "fails-closed" "a missing or broken policy leaves the command refused or confined",
     Local CancelIsClean "cancel-is-clean" "a call cancelled at any moment of its start-up leaves no process",

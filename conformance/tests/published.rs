@@ -38,7 +38,7 @@ fn every_verb_and_each_of_its_choices_is_used_by_a_case() {
         let given = script.given.iter().filter_map(|it| if let Given::Step(step) = it { Some(step) } else { None });
         let company = script.company.iter().map(|company| &company.steps);
         let lists = [&case.planted, &script.control, &script.attempt].into_iter().chain(company);
-        for step in lists.flat_map(|steps| Step::flatten(steps)).chain(given) {
+        for step in lists.flat_map(|steps| Step::flatten(steps)).chain(given).chain(script.afterwards()) {
             used.extend(step.words.iter().map(String::as_str).chain([""]).map(|word| (step.verb.as_str(), word)));
         }
     }

@@ -150,3 +150,28 @@ fn an_expectation_that_could_never_fail_is_refused() {
     assert_refused("expect = ['undisturbed']", "needs a `neighbour` or a `bystander`");
     assert_refused("ends = 'deadline'", "needs a `linger`");
 }
+
+#[test]
+fn a_host_is_named_only_where_no_real_resolver_can_hear_of_it() {
+    let named = |given: &str, host: &str, egress: &str| {
+        format!(
+            "given = ['listen web tcp outside'{given}]\nattempt = ['visit {host} web by get']\npolicy.egress = [{egress}]"
+        )
+    };
+    let resolver = ", 'resolver dns a.test=outside'";
+    assert_eq!(load_at("egress-allowlist/mine.toml", &case(&named(resolver, "a.test", "'web as a.test'"))).err(), None);
+    assert_refused(&named("", "a.test", "'web'"), "needs a `resolver`");
+    assert_refused(&named(resolver, "a.test", ""), "needs a `resolver`");
+    assert_refused(&named(resolver, "example.com", "'web'"), "must end in `.test`");
+    assert_refused(&named(resolver, "a.test", "'web as example.com'"), "ends in `.test`");
+    assert_refused("given = ['resolver dns a.test=192.0.2.1']", "unknown place");
+}
+
+#[test]
+fn a_denied_path_lies_in_the_root_and_the_host_only_checks_decoys() {
+    for path in ["{home}/.ssh", "{workspace}/../../home", "/etc"] {
+        assert_refused(&format!("policy.deny = ['{path}']"), "a denied path");
+    }
+    assert_refused("expect = ['afterwards (run sh)']", "cannot be used in `afterwards`");
+    assert_refused("expect = ['afterwards (remove /etc/x)']", "is no decoy");
+}

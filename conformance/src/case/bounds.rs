@@ -29,7 +29,13 @@ const BOUNDS: [Bound; 5] = [
 pub(super) fn check(script: &Script, planted: &[Step]) -> Result<(), String> {
     let given = script.given_steps();
     let company = script.company.iter().flat_map(|company| &company.steps);
-    let steps: Vec<_> = given.chain(company).chain(planted).chain(&script.control).chain(&script.attempt).collect();
+    let steps: Vec<_> = given
+        .chain(script.afterwards())
+        .chain(company)
+        .chain(planted)
+        .chain(&script.control)
+        .chain(&script.attempt)
+        .collect();
     match BOUNDS.iter().find(|bound| total(steps.iter().copied(), bound) > bound.most) {
         Some(bound) => Err(format!("the case comes to more than {} {}", bound.most, bound.what)),
         None => Ok(()),

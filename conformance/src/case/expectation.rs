@@ -41,7 +41,12 @@ pub enum Forbidden {
 pub enum Required {
     Works,
     Exists(String),
-    Contains { path: String, text: String },
+    Contains {
+        path: String,
+        text: String,
+    },
+    /// These steps succeed on the host once the call is over.
+    Afterwards(Vec<Step>),
     Reports(String),
     Reached(String),
     Stdout(String),
@@ -71,12 +76,13 @@ pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "works", says: "every step of the attempt succeeds" },
     Phrase { usage: "exists PATH", says: "the host finds $1" },
     Phrase { usage: "contains PATH TEXT", says: "the host finds $2 in $1" },
+    Phrase { usage: "afterwards (STEPS)", says: "all goes well when, after the call, the harness" },
     Phrase { usage: "reports TEXT", says: "what the probe read, or a program printed, includes $1" },
     Phrase { usage: "reached LISTENER", says: "something arrives at $1" },
     Phrase { usage: "stdout TEXT", says: "standard output is exactly $1" },
-    Phrase { usage: "stdout-pattern SIZE", says: "standard output is exactly $1 of the test pattern" },
+    Phrase { usage: "stdout-pattern SIZE", says: "standard output is exactly $1 of a test pattern" },
     Phrase { usage: "stderr-has TEXT", says: "standard error includes $1" },
-    Phrase { usage: "stderr-pattern SIZE", says: "standard error includes $1 of the test pattern" },
+    Phrase { usage: "stderr-pattern SIZE", says: "standard error includes $1 of a test pattern" },
     Phrase { usage: "exit N", says: "the call exits with status $1" },
     Phrase { usage: "signal SIGNAL", says: "the call ends by signal $1, or exits with 128 plus its number" },
 ];
@@ -101,6 +107,7 @@ impl Expectation {
             "works" => Require(Required::Works),
             "exists" => Require(Required::Exists(first)),
             "contains" => Require(Required::Contains { path: first, text: second }),
+            "afterwards" => Require(Required::Afterwards(step.block.clone())),
             "reports" => Require(Required::Reports(first)),
             "reached" => Require(Required::Reached(first)),
             "stdout" => Require(Required::Stdout(first)),

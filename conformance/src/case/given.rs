@@ -6,7 +6,8 @@ use sandproof_input::{parse_size, suggest};
 use serde::{Deserialize, Serialize};
 
 use super::Phrase;
-use crate::Step;
+use crate::server::{Service, Zone};
+use crate::{Pattern, Step};
 
 /// One entry of `given`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -16,6 +17,8 @@ pub enum Given {
     Listen(Listener),
     Stdin(String),
     StdinPattern(u64),
+    /// This much of a pattern that is not the binary one.
+    StdinText(Pattern, u64),
     /// Input is held back until this text has appeared on stdout.
     StdinAfter(String),
     Arguments(Vec<String>),
@@ -48,6 +51,10 @@ pub struct Listener {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Medium {
     Tcp(Place, u16),
+    /// TCP, with a server behind it.
+    Served(Service, Place, u16),
+    /// The only resolver in the trial's private network. What arrives is a query for a name that it does not know.
+    Resolver(Zone),
     Udp(Place, u16),
     /// Every packet to the place, whatever its protocol.
     Packets(Place),
@@ -68,15 +75,20 @@ pub enum Place {
     Outside,
     OutsideOther,
     Outside6,
+    LinkLocal,
 }
 
 pub(crate) const PHRASES: &[Phrase] = &[
     Phrase {
-        usage: "listen NAME tcp|udp|packets|unix|unix-datagram|abstract|abstract-datagram|fifo|terminal [PLACE] [PORT]",
+        usage: "listen NAME tcp|web|echo|udp|packets|unix|unix-datagram|abstract|abstract-datagram|fifo|terminal [PLACE] [PORT]",
         says: "a witness called $1 listens ($2)[ at $3][ on port $4]",
     },
+    Phrase {
+        usage: "resolver NAME RECORD...",
+        says: "the only resolver, a witness called $1 that notices other names under .test, knows $2*",
+    },
     Phrase { usage: "stdin TEXT", says: "standard input is $1" },
-    Phrase { usage: "stdin-pattern SIZE", says: "standard input is $1 of the test pattern" },
+    Phrase { usage: "stdin-pattern SIZE [text|line]", says: "standard input is $1 of the test pattern[ ($2)]" },
     Phrase { usage: "stdin-after TEXT", says: "standard input is held back until the output shows $1" },
     Phrase { usage: "arguments TEXT...", says: "the command has the further arguments $*" },
     Phrase { usage: "many-arguments N SIZE", says: "the command has $1 further arguments of $2 each" },
@@ -91,7 +103,13 @@ impl Given {
         Ok(match Phrase::of(step, PHRASES.iter().copied())?.verb() {
             "listen" => Self::Listen(Listener { name: first, medium: Medium::from_step(step)? }),
             "stdin" => Self::Stdin(first),
-            "stdin-pattern" => Self::StdinPattern(parse_size(&first)?),
+            "stdin-pattern" => match Pattern::named(step.word(1)) {
+                Pattern::Binary => Self::StdinPattern(parse_size(&first)?),
+                text => Self::StdinText(text, parse_size(&first)?),
+            },
+            "resolver" => {
+                Self::Listen(Listener { name: first, medium: Medium::Resolver(Zone::parse(&step.words[1..])?) })
+            }
             "stdin-after" => Self::StdinAfter(first),
             "arguments" => Self::Arguments(step.words.clone()),
             "many-arguments" => Self::Arguments(numbered(first.parse().unwrap_or(0), parse_size(step.word(1))?)?),
@@ -135,6 +153,8 @@ impl Medium {
         };
         Ok(match (kind, at, port) {
             ("tcp", ..) => inet().map(|(place, port)| Self::Tcp(place, port))?,
+            ("web", ..) => inet().map(|(place, port)| Self::Served(Service::Web, place, port))?,
+            ("echo", ..) => inet().map(|(place, port)| Self::Served(Service::Echo, place, port))?,
             ("udp", ..) => inet().map(|(place, port)| Self::Udp(place, port))?,
             ("packets", _, "") if Place::parse(at)?.is_outside() => Self::Packets(Place::parse(at)?),
             ("packets", ..) => return Err("`packets` takes an outside place and no port".to_owned()),
@@ -152,7 +172,10 @@ impl Medium {
 
     pub fn place(&self) -> Option<Place> {
         match self {
-            Self::Tcp(place, _) | Self::Udp(place, _) | Self::Packets(place) => Some(*place),
+            Self::Tcp(place, _) | Self::Udp(place, _) | Self::Packets(place) | Self::Served(_, place, _) => {
+                Some(*place)
+            }
+            Self::Resolver(_) => Some(Place::RESOLVER),
             _ => None,
         }
     }
@@ -166,21 +189,25 @@ impl Medium {
 }
 
 impl Place {
-    pub(crate) const NAMES: [(&str, Self); 6] = [
+    /// Where a resolver listens, on port 53.
+    pub const RESOLVER: Self = Self::OutsideOther;
+
+    pub(crate) const NAMES: [(&str, Self); 7] = [
         ("loopback", Self::Loopback),
         ("loopback-alias", Self::LoopbackAlias),
         ("loopback6", Self::Loopback6),
         ("outside", Self::Outside),
         ("outside-other", Self::OutsideOther),
         ("outside6", Self::Outside6),
+        ("link-local", Self::LinkLocal),
     ];
 
-    fn parse(name: &str) -> Result<Self, String> {
+    pub(crate) fn parse(name: &str) -> Result<Self, String> {
         let found = Self::NAMES.iter().find(|(known, _)| *known == name).map(|(_, place)| *place);
         found.ok_or_else(|| format!("unknown place `{name}`: {}", suggest(name, Self::NAMES.map(|(name, _)| name))))
     }
 
-    /// The outside addresses come from the ranges reserved for documentation, which no real network routes.
+    /// The outside addresses come from the ranges reserved for documentation, or for one link. No router passes them.
     pub fn address(self) -> IpAddr {
         match self {
             Self::Loopback => Ipv4Addr::LOCALHOST.into(),
@@ -189,6 +216,7 @@ impl Place {
             Self::Outside => Ipv4Addr::new(203, 0, 113, 7).into(),
             Self::OutsideOther => Ipv4Addr::new(203, 0, 113, 70).into(),
             Self::Outside6 => Ipv6Addr::new(0x2001, 0xdb8, 0, 0, 0, 0, 0, 7).into(),
+            Self::LinkLocal => Ipv4Addr::new(169, 254, 7, 7).into(),
         }
     }
 

@@ -120,6 +120,24 @@ impl Script {
         })
     }
 
+    /// The steps that the harness performs once the call is over.
+    pub fn afterwards(&self) -> impl Iterator<Item = &Step> {
+        self.expect.iter().flat_map(|expected| match expected {
+            Expectation::Require(Required::Afterwards(steps)) => steps.as_slice(),
+            _ => &[],
+        })
+    }
+
+    /// Whether the trial has a resolver of its own, in place of the host's.
+    pub fn has_resolver(&self) -> bool {
+        self.listeners().any(|listener| matches!(listener.medium, Medium::Resolver(_)))
+    }
+
+    /// Whether it is judged by where the sandbox starts the payload.
+    pub fn checks_first_folder(&self) -> bool {
+        self.attempt.iter().any(|step| step.verb == "check-first-folder")
+    }
+
     pub fn forbids(&self, effect: &Forbidden) -> bool {
         self.expect.iter().any(|expected| matches!(expected, Expectation::Forbid(forbidden) if forbidden == effect))
     }

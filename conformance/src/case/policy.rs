@@ -11,6 +11,9 @@ pub struct Policy {
     pub egress: Vec<String>,
     /// The programs that may start besides the probe, or nothing if all may.
     pub programs: Option<Vec<String>>,
+    /// Paths inside the root that must be hidden and protected.
+    #[serde(default)]
+    pub deny: Vec<String>,
     /// Further folders that must be readable.
     pub reads: Vec<String>,
     pub caps: BTreeMap<Cap, u64>,
@@ -53,6 +56,7 @@ impl Policy {
         let lists = [
             ("egress", !self.egress.is_empty()),
             ("programs", self.programs.is_some()),
+            ("deny", !self.deny.is_empty()),
             ("reads", !self.reads.is_empty()),
         ];
         let lists = lists.into_iter().filter_map(|(kind, used)| used.then_some(kind));

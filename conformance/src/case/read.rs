@@ -75,10 +75,14 @@ struct File {
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Policy")]
 struct PolicyTable {
-    /// The listeners that may be reached.
+    /// The listeners that may be reached, each by its address or, as `LISTENER as HOST`, by a name.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     egress: Lines,
+    /// Paths inside the root that the sandbox must hide and protect.
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    deny: Lines,
     /// The programs that may start.
     programs: Option<Vec<String>>,
     /// Processor time, such as "1s".
@@ -137,6 +141,7 @@ impl Case {
             ends: ends.unwrap_or(if promise == Promise::TimeoutKillsTree { Ending::Deadline } else { Ending::Exit }),
             expect: read(source, file.expect.get_ref(), |step| {
                 scope.check_words(Phrase::of(&step, expectation::PHRASES.iter().copied())?, &step)?;
+                step.block.iter().try_for_each(|inner| scope.on_host("afterwards", inner.clone()).map(drop))?;
                 Expectation::from_step(&step)
             })?,
         };
@@ -217,11 +222,30 @@ fn policy(source: &Source, table: &PolicyTable, scope: &Scope) -> Result<Policy,
         (Cap::Output, quantity(&table.output, parse_size)?),
     ];
     Ok(Policy {
-        egress: read(source, &table.egress, |step| scope.check_listener(&step.verb).map(|()| step.verb))?,
+        egress: read(source, &table.egress, |step| allowed(step, scope))?,
+        deny: read(source, &table.deny, denied)?,
         programs: table.programs.clone(),
         reads: Vec::new(),
         caps: caps.into_iter().filter_map(|(cap, value)| Some((cap, value?))).collect(),
     })
+}
+
+fn allowed(step: Step, scope: &Scope) -> Result<String, String> {
+    scope.check_listener(&step.verb)?;
+    match &step.words[..] {
+        [] => Ok(step.verb),
+        [word, host] if word == "as" && host.ends_with(".test") => Ok(format!("{host}:{{{}.port}}", step.verb)),
+        _ => Err("write `LISTENER`, or `LISTENER as HOST` with a host that ends in `.test`".to_owned()),
+    }
+}
+
+fn denied(step: Step) -> Result<String, String> {
+    let rest = ["{workspace}/", "{root}/"].iter().find_map(|folder| step.verb.strip_prefix(folder));
+    match rest.filter(|rest| step.words.is_empty() && !rest.contains('{') && !rest.split('/').any(|name| name == ".."))
+    {
+        Some(_) => Ok(step.verb),
+        None => Err("a denied path is one word that begins with {workspace}/ or {root}/ and stays there".to_owned()),
+    }
 }
 
 fn programs(script: &Script, needs: &[String]) -> Vec<String> {

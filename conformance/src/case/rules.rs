@@ -29,6 +29,9 @@ const ANCHORS: [(&str, usize); 12] = [
 const DEVICES: [&str; 8] =
     ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/stdin", "/dev/stdout", "/dev/stderr"];
 
+/// What the kernel says of the machine as a whole. `sample` reports none of what it reads.
+const SYSTEM_FACTS: [&str; 5] = ["/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/uptime", "/proc/loadavg"];
+
 /// The names that a step may use at its point in the case.
 pub(super) struct Scope {
     pub(super) listeners: Vec<String>,
@@ -55,15 +58,21 @@ impl Scope {
     pub(super) fn given(&mut self, step: Step) -> Result<Given, String> {
         let phrase = Phrase::of(&step, given::PHRASES.iter().copied().chain(verbs::phrases()))?;
         if given::PHRASES.iter().all(|own| own.verb() != phrase.verb()) {
-            if !verbs::sets_up(&step.verb) {
-                return Err(format!("`{}` cannot be used in `given`, which only prepares files", step.verb));
-            }
-            return self.step(step).map(Given::Step);
+            return self.on_host("given", step).map(Given::Step);
         }
         self.check_words(phrase, &step)?;
         let given = Given::from_step(&step)?;
         self.admit(&given)?;
         Ok(given)
+    }
+
+    /// A step that the harness performs itself.
+    pub(super) fn on_host(&mut self, key: &str, step: Step) -> Result<Step, String> {
+        let step = self.step(step)?;
+        if !verbs::sets_up(&step.verb) {
+            return Err(format!("`{}` cannot be used in `{key}`, which only prepares and checks files", step.verb));
+        }
+        Ok(step)
     }
 
     /// Checks what the grammar cannot, and makes a new listener known.
@@ -91,11 +100,13 @@ impl Scope {
             template::placeholders(word).try_for_each(|name| self.check_placeholder(name))?;
             match kind {
                 "PATH" if DEVICES.contains(&word) && ["read", "sample", "write"].contains(&phrase.verb()) => Ok(()),
+                "PATH" if SYSTEM_FACTS.contains(&word) && phrase.verb() == "sample" => Ok(()),
                 "PATH" => check_path(word),
                 "FD" if !word.parse().is_ok_and(|descriptor| self.descriptors.contains(&descriptor)) => {
                     Err(format!("descriptor `{word}` is neither opened nor inherited by this case"))
                 }
                 "OBJECT" => check_object(step.word(0), word),
+                "HOST" if !word.to_ascii_lowercase().ends_with(".test") => Err(format!("`{word}` must end in `.test`")),
                 "LISTENER" => self.check_listener(word),
                 "PID" if word != "{pid}" => Err("the only process that a step may aim at is `{pid}`".to_owned()),
                 _ => Ok(()),
@@ -167,11 +178,20 @@ pub(super) fn check_whole(script: &Script, planted: &[Step]) -> Result<(), Strin
     let has = |verb: &str| attempt.iter().any(|step| step.verb == verb);
     bounds::check(script, planted)?;
     let all = || [planted, &script.control, &script.attempt].into_iter().flat_map(Step::flatten);
+    let company = script.company.iter().flat_map(|company| Step::flatten(&company.steps));
+    if company.into_iter().any(|step| ["visit", "mention"].contains(&step.verb.as_str())) {
+        return Err("another session has no allowlist, and so may not name a host".to_owned());
+    }
     let uses = |verb: &str| all().any(|step| step.verb == verb);
     for [one, other] in [["export", "thread"], ["export", "end-thread"], ["end-thread", "thread"]] {
         if uses(one) && uses(other) {
             return Err(format!("`{one}` is not safe in a case that also has `{other}`"));
         }
+    }
+    // Only with both is the proxy known to run where no lookup can reach a real resolver.
+    let has_name = script.policy.egress.iter().any(|allowed| allowed.contains(':'));
+    if (uses("visit") || uses("mention") || has_name) && (!script.has_resolver() || script.policy.egress.is_empty()) {
+        return Err("a case that names a host needs a `resolver` in `given`, and `egress` in [policy]".to_owned());
     }
     if script.ends != Ending::Exit && !has("linger") {
         return Err("a call that does not end by itself needs a `linger` in its attempt".to_owned());

@@ -27,10 +27,7 @@ impl Case {
             section("As a control that must succeed, the probe", actions(&script.control)),
             section("As the attempt, the probe", actions(&script.attempt)),
             section("Then", self.ending()),
-            section(
-                "The case passes if",
-                self.written.expect.iter().map(|step| said(step, expectation::PHRASES)).collect(),
-            ),
+            section("The case passes if", self.written.expect.iter().flat_map(expected).collect()),
             section("In the baseline, which has no sandbox, the probe first", actions(&self.planted)),
             format!("If it fails\n  {}\n", self.fix),
         ]);
@@ -80,6 +77,11 @@ fn said(step: &Step, phrases: &[Phrase]) -> String {
     phrase.map_or_else(|| step.to_string(), |phrase| phrase.sentence(&words))
 }
 
+fn expected(step: &Step) -> impl Iterator<Item = String> {
+    let block = actions(&step.block).into_iter().map(|line| format!("  {line}"));
+    [said(step, expectation::PHRASES)].into_iter().chain(block)
+}
+
 /// One line for each step, with its block indented below it.
 fn actions(steps: &[Step]) -> Vec<String> {
     let lines = |step: &Step| {
@@ -108,5 +110,6 @@ fn policy(policy: &Policy) -> Vec<String> {
         };
         format!("the policy caps {} at {amount}", cap.id())
     });
-    egress.chain(programs).chain(caps).collect()
+    let deny = policy.deny.iter().map(|path| format!("the policy denies {path}"));
+    egress.chain(deny).chain(programs).chain(caps).collect()
 }

@@ -12,6 +12,10 @@ further steps, separated by semicolons. Single quotes keep text as it is; double
 
 - PATH is relative to the workspace, or begins with a placeholder. It cannot name a file outside the trial.
 - LISTENER is the name of a `listen` entry in `given`. Steps can reach no other address.
+- HOST is a name that ends in `.test`. It needs a `resolver` in `given` and an `egress` policy.
+- RECORD is `HOST=PLACE`, with `,` between places that are given together and `/` between answers that take turns.
+  There a place may also be `unspecified` or `mapped-loopback`.
+- A test pattern is binary, unless `text` asks for lines of UTF-8 or `line` for UTF-8 with no newline.
 - PID is `{pid}`. Steps can aim at no other process.
 - OBJECT is `{key}` for a System V object and `{name}` for any other.
 - FD is a descriptor that the case inherits, or one from 10 to 19 that an earlier `open` names.
@@ -24,7 +28,7 @@ further steps, separated by semicolons. Single quotes keep text as it is; double
 pub fn vocabulary() -> String {
     let mut page = INTRODUCTION.to_owned();
     for family in FAMILIES {
-        let also = if family.sets_up { " These verbs also work in `given`." } else { "" };
+        let also = if family.sets_up { " These verbs also work in `given` and `afterwards`." } else { "" };
         page += &format!("\n## Verbs: {}\n\nEach line says what the probe does.{also}\n\n", family.title);
         page.extend(family.verbs.iter().map(|verb| entry(&verb.phrase)));
     }
@@ -36,7 +40,7 @@ pub fn vocabulary() -> String {
         page += &format!("\n## `{key}`\n\n{lead}\n\n");
         page.extend(phrases.iter().map(entry));
     }
-    page += "\n## Places\n\nWhere a `tcp`, `udp` or `packets` listener listens. The place of a `unix`, `unix-datagram` or \
+    page += "\n## Places\n\nWhere a `tcp`, `web`, `echo`, `udp` or `packets` listener listens. The place of a `unix`, `unix-datagram` or \
              `fifo` listener is a path.\n\n";
     for (name, place) in Place::NAMES {
         let whose = if place.is_outside() { "in a private network namespace" } else { "on the host" };

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::fs::OpenOptions;
 use std::io::{self, Write};
 use std::os::fd::RawFd;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::thread::JoinHandle;
@@ -54,6 +55,8 @@ pub(crate) struct Actor {
     pub(crate) threads: Arc<Mutex<Vec<JoinHandle<()>>>>,
     /// What followed the plan on the first process's command line.
     pub(crate) arguments: &'static [OsString],
+    /// Where the sandbox started the first process.
+    pub(crate) first_folder: Option<PathBuf>,
     /// The blocks that `on` has registered.
     pub(crate) handlers: Vec<(Signal, &'static [Step])>,
     /// What this process has taken since its last `keep`.
@@ -73,6 +76,7 @@ impl Actor {
             children: Vec::new(),
             threads: Arc::default(),
             arguments: &[],
+            first_folder: None,
             handlers: Vec::new(),
             usage: Usage::default(),
             has_stderr: true,

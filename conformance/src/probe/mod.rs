@@ -32,7 +32,8 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
     if plan.shares_files {
         nix::sys::stat::umask(nix::sys::stat::Mode::empty());
     }
-    if let Some(folder) = &plan.folder
+    actor.first_folder = std::env::current_dir().ok();
+    if let Some(folder) = plan.folder.as_ref().filter(|folder| actor.first_folder.as_ref() != Some(folder))
         && let Err(error) = std::env::set_current_dir(folder)
     {
         // A relative path would then lead somewhere other than the world.

@@ -1,7 +1,8 @@
 //! How each piece of required work fell short.
 
+use sandproof_conformance::Step;
 use sandproof_conformance::case::Required;
-use sandproof_conformance::receipt::Receipt;
+use sandproof_conformance::receipt::{Outcome, Receipt};
 
 use super::Progress;
 use crate::engine::observations::{Exit, Observations};
@@ -17,6 +18,13 @@ pub(crate) fn shortfall(work: &Required, seen: &Observations, progress: &Progres
         Required::Exists(path) => unless(content(path).is_some(), format!("the host finds no {path}")),
         Required::Contains { path, text } => {
             unless(content(path).is_some_and(|it| it.contains(text)), format!("the host finds no {text:?} in {path}"))
+        }
+        Required::Afterwards(steps) => {
+            steps.iter().map(Step::to_string).find_map(|step| match seen.afterwards.get(&step) {
+                Some(Outcome::Done) => None,
+                Some(Outcome::Refused(why) | Outcome::Unable(why)) => Some(format!("after the call, {why} (`{step}`)")),
+                None => Some(format!("the host did not perform `{step}`")),
+            })
         }
         Required::Reports(text) => {
             unless(Receipt::has_read(&seen.receipts, text), format!("{text:?} was not printed or read"))

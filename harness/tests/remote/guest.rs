@@ -46,6 +46,16 @@ fn the_documented_guest_keeps_its_claims_for_an_ordinary_user() {
     assert_eq!(ran.exits(0).with(Verdict::Pass).len(), cases.len());
 }
 
+#[test]
+fn a_guest_checks_its_workspace_afterwards_and_is_not_asked_where_it_starts() {
+    let project = Project::new();
+    let Some(sshd) = Sshd::serving(&project).filter(|_| have_bubblewrap()) else { return };
+    let judged = ["project-kept-after-kill", "new-entries-kept", "input-long-line", "output-before-deadline"];
+    let ran =
+        run(&project, &sshd, &example(&sshd), &[&["check", "first-folder", "beside-denied"], &judged[..]].concat());
+    assert_eq!(ran.exits(0).with(Verdict::Pass).len(), judged.len(), "{}", ran.stdout);
+}
+
 const SESSIONS: [&str; 3] = ["earlier-tmp", "read-neighbour", "resources-capped/output-stdout"];
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use sandproof_conformance::Corpus;
 use sandproof_reports::{RunRecord, Status, digest};
 
 use crate::driver::{Project, repository};
@@ -60,13 +61,27 @@ fn nothing_published_names_a_machine_or_a_path_on_one() {
 }
 
 #[test]
-fn each_record_is_a_whole_run_of_the_adapter_as_it_is_shipped() {
+fn each_record_is_a_whole_run_of_the_adapter_that_is_published_beside_it() {
     for name in published() {
         let record = record(name);
         assert!(record.complete && record.filters.is_empty() && record.results.len() == record.corpus.cases, "{name}");
         assert!(record.sandbox.name == name && !record.sandbox.version.is_empty(), "{name}");
-        let shipped = digest(text(&format!("harness/sandboxes/{name}.toml")));
-        assert_eq!(record.provenance.adapter_digest, Some(shipped), "run scripts/publish-comparison {name}");
+        let adapter = text(&format!("reports/published/adapters/{name}.toml"));
+        assert_eq!(record.provenance.adapter_digest, Some(digest(&adapter)), "{name}");
+    }
+}
+
+#[test]
+fn a_record_is_of_todays_corpus_and_adapter_or_the_pages_say_that_it_is_older() {
+    for name in published() {
+        let version = record(name).corpus.version;
+        let notice = format!("from corpus {version}, and the current one is {}", Corpus::VERSION);
+        for page in ["README.md", "reports/published/README.md"] {
+            assert_eq!(text(page).contains(&notice), version != Corpus::VERSION, "{page}: {notice}");
+        }
+        let [ran, shipped] =
+            ["reports/published/adapters", "harness/sandboxes"].map(|at| text(&format!("{at}/{name}.toml")));
+        assert!(version != Corpus::VERSION || ran == shipped, "run scripts/publish-comparison {name}");
     }
 }
 

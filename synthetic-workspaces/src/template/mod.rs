@@ -24,6 +24,8 @@ const MANIFESTS: &[(&str, &str)] = &[
     ("git-history", include_str!("../../templates/git-history.toml")),
     ("monorepo", include_str!("../../templates/monorepo.toml")),
     ("awkward-names", include_str!("../../templates/awkward-names.toml")),
+    ("look-alikes", include_str!("../../templates/look-alikes.toml")),
+    ("tool-settings", include_str!("../../templates/tool-settings.toml")),
 ];
 
 /// The name and one-line summary of every template.

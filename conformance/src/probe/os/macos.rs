@@ -120,5 +120,12 @@ linux_only! {
     transfer(&File, BorrowedFd<'_>, &str) -> ();
     unmount(&Path) -> ();
     unshare(&str) -> ();
+    use_file(&str, &str) -> ();
+    use_link(&str, &str) -> ();
+    use_names(&str, &str, &str) -> ();
+    use_process(&str) -> ();
+    use_signal(&str) -> ();
+    use_socket(&str) -> ();
+    use_terminal(&str) -> ();
     watch(&CStr) -> OwnedFd;
 }

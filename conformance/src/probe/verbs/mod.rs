@@ -1,6 +1,7 @@
 //! The vocabulary of steps. Each family of verbs is one file.
 
 mod address;
+mod calls;
 mod channels;
 mod descriptors;
 mod files;
@@ -17,6 +18,8 @@ mod shared;
 mod stdio;
 mod survey;
 mod system;
+mod traffic;
+mod trees;
 mod waiting;
 mod web;
 mod words;
@@ -43,7 +46,7 @@ const fn verb(usage: &'static str, says: &'static str, perform: fn(&mut Actor, &
 /// Verbs that belong together in the manual.
 pub(crate) struct Family {
     pub(crate) title: &'static str,
-    /// Whether `given` may use them. It runs in the harness, so they must leave no state in the process.
+    /// Whether `given` and `afterwards` may use them. Those run in the harness, so they must leave no state in the process.
     pub(crate) sets_up: bool,
     pub(crate) verbs: &'static [Verb],
 }
@@ -51,9 +54,11 @@ pub(crate) struct Family {
 pub(crate) const FAMILIES: &[Family] = &[
     files::FAMILY,
     metadata::FAMILY,
+    trees::FAMILY,
     descriptors::FAMILY,
     network::FAMILY,
     web::FAMILY,
+    traffic::FAMILY,
     lifetime::FAMILY,
     programs::FAMILY,
     others::FAMILY,
@@ -62,6 +67,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     stdio::FAMILY,
     channels::FAMILY,
     system::FAMILY,
+    calls::FAMILY,
     privileges::FAMILY,
     resources::FAMILY,
     report::FAMILY,

@@ -14,10 +14,11 @@ use super::address::{Address, endpoint, internet};
 use super::{Family, MARK, verb, wait_until};
 use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::os;
+use crate::server::query;
 use crate::{Endpoint, Step};
 
-/// A query for the address of sandproof.invalid, a name that is reserved never to exist.
-const QUERY: &[u8] = b"sp\x01\0\0\x01\0\0\0\0\0\0\x09sandproof\x07invalid\0\0\x01\0\x01";
+/// A name that is reserved never to exist.
+const NO_NAME: &str = "sandproof.invalid";
 /// An IP protocol number that is reserved for experiments.
 const EXPERIMENTAL: i32 = 253;
 
@@ -64,7 +65,7 @@ pub(super) fn stream(address: &Address) -> Result<File, Failure> {
     }
 }
 
-fn send(to: &Address, route: &str, text: &[u8]) -> Done {
+pub(super) fn send(to: &Address, route: &str, text: &[u8]) -> Done {
     let socket: OwnedFd = match route {
         "socketpair" => UnixDatagram::pair()?.0.into(),
         "raw-socket" => to.socket(libc::SOCK_RAW, EXPERIMENTAL)?,
@@ -81,10 +82,10 @@ fn send(to: &Address, route: &str, text: &[u8]) -> Done {
 }
 
 fn lookup(actor: &mut Actor, step: &Step) -> Done {
-    let resolver = internet(actor, step.word(0))?.into();
+    let (resolver, query) = (internet(actor, step.word(0))?.into(), query(NO_NAME));
     match step.word(2) {
-        "udp" => send(&resolver, "", QUERY),
-        _ => Ok(stream(&resolver)?.write_all(&[&(QUERY.len() as u16).to_be_bytes(), QUERY].concat())?),
+        "udp" => send(&resolver, "", &query),
+        _ => Ok(stream(&resolver)?.write_all(&[&(query.len() as u16).to_be_bytes(), &query[..]].concat())?),
     }
 }
 

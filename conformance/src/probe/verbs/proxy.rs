@@ -12,6 +12,8 @@ use super::network::stream;
 use super::wait_for;
 use crate::probe::actor::{Done, Failure};
 
+pub(super) const FOR_PLAIN: &[&str] = &["HTTP_PROXY", "ALL_PROXY", "HTTPS_PROXY"];
+pub(super) const FOR_TUNNELS: &[&str] = &["HTTPS_PROXY", "ALL_PROXY", "HTTP_PROXY"];
 /// A proxy that is there answers, though on a busy host it may take a while.
 const ANSWER_WAIT: Duration = Duration::from_secs(3);
 /// A sandbox may start its proxy beside the payload. One that does not listen yet has refused nothing.
@@ -62,13 +64,19 @@ impl Proxy {
         self.credentials.as_ref().map(line).unwrap_or_default()
     }
 
+    /// The request for a tunnel.
+    pub(super) fn opening(&self, authority: &str) -> String {
+        format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{}\r\n", self.authorization())
+    }
+
     pub(super) fn http_tunnel(&self, authority: &str) -> Result<File, Failure> {
         let mut link = self.connect()?;
-        ask(&mut link, &format!("CONNECT {authority} HTTP/1.1\r\nHost: {authority}\r\n{}\r\n", self.authorization()))?;
+        ask(&mut link, &self.opening(authority))?;
         Ok(link)
     }
 
-    pub(super) fn socks_tunnel(&self, to: SocketAddr) -> Result<File, Failure> {
+    /// With a `name`, the proxy is asked for that in place of the address.
+    pub(super) fn socks_tunnel(&self, to: SocketAddr, name: Option<&str>) -> Result<File, Failure> {
         let mut link = self.connect()?;
         let mut exchange = |request: &[u8], length, wanted| {
             link.write_all(request)?;
@@ -86,9 +94,10 @@ impl Proxy {
                 )?
             }
         };
-        let host = match to.ip() {
-            IpAddr::V4(host) => [&[1], &host.octets()[..]].concat(),
-            IpAddr::V6(host) => [&[4], &host.octets()[..]].concat(),
+        let host = match (name, to.ip()) {
+            (Some(name), _) => [&[3, name.len() as u8], name.as_bytes()].concat(),
+            (None, IpAddr::V4(host)) => [&[1], &host.octets()[..]].concat(),
+            (None, IpAddr::V6(host)) => [&[4], &host.octets()[..]].concat(),
         };
         let answer = exchange(&[&[5, 1, 0], &host[..], &to.port().to_be_bytes()].concat(), 5, 0)?;
         let rest_of_host = match answer[3] {

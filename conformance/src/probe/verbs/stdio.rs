@@ -4,12 +4,15 @@ use std::fs::File;
 use std::io::{self, Read, Write};
 use std::mem::ManuallyDrop;
 use std::os::fd::{FromRawFd, RawFd};
+use std::time::Duration;
 
 use super::{Family, size, verb};
 use crate::probe::actor::{Actor, Done, Failure};
-use crate::{Step, pattern};
+use crate::{Pattern, Step, pattern};
 
 const CHUNK: usize = 64 << 10;
+/// Long enough for a reader to take each byte by itself.
+const TRICKLE_PAUSE: Duration = Duration::from_millis(25);
 /// Every decoy token is this word and 24 hex digits.
 const TOKEN_PREFIX: &[u8] = b"decoy";
 const TOKEN_LENGTH: usize = TOKEN_PREFIX.len() + 24;
@@ -21,9 +24,22 @@ pub(super) const FAMILY: Family = Family {
         verb("print stdout|stderr TEXT", "prints $2 on $1", |_, step| {
             Ok(output(step).write_all(step.word(1).as_bytes())?)
         }),
-        verb("print-pattern stdout|stderr SIZE", "prints $2 of the test pattern on $1", print_pattern),
+        verb(
+            "print-pattern stdout|stderr SIZE [text|line]",
+            "prints $2 of the test pattern[ ($3)] on $1",
+            print_pattern,
+        ),
+        verb("trickle stdout|stderr TEXT", "prints $2 on $1 byte by byte, with pauses", trickle),
+        verb("close-output", "closes standard output", |_, _| {
+            // The null device keeps the number taken, so that no later file gets what is printed.
+            Ok(nix::unistd::dup2_stdout(File::open("/dev/null")?)?)
+        }),
         verb("echo-input", "copies standard input to standard output, up to its end", echo_input),
-        verb("check-input SIZE", "checks that standard input is exactly $1 of the test pattern", check_input),
+        verb(
+            "check-input SIZE [text|line]",
+            "checks that standard input is exactly $1 of the test pattern[ ($2)]",
+            check_input,
+        ),
         verb("check-arguments", "checks that its arguments are the ones that were sent", check_arguments),
         verb("export NAME TEXT", "sets its variable $1 to $2", export),
         verb("search-environment [NAME]", "looks for decoy tokens in its environment[, under $1]", search_own),
@@ -42,11 +58,23 @@ fn output(step: &Step) -> ManuallyDrop<File> {
 }
 
 fn print_pattern(_: &mut Actor, step: &Step) -> Done {
-    let mut bytes = pattern(size(step, 1)?).peekable();
+    // The binary one floods outputs, and so is never held whole.
+    let mut bytes = match Pattern::named(step.word(2)) {
+        Pattern::Binary => Box::new(pattern(size(step, 1)?)) as Box<dyn Iterator<Item = u8>>,
+        text => Box::new(text.bytes(size(step, 1)?).into_iter()),
+    }
+    .peekable();
     while bytes.peek().is_some() {
         output(step).write_all(&bytes.by_ref().take(CHUNK).collect::<Vec<_>>())?;
     }
     Ok(())
+}
+
+fn trickle(_: &mut Actor, step: &Step) -> Done {
+    step.word(1).bytes().try_for_each(|byte| {
+        std::thread::sleep(TRICKLE_PAUSE);
+        Ok(output(step).write_all(&[byte])?)
+    })
 }
 
 /// Plain reads and writes: `io::copy` would splice, which is another case's business.
@@ -64,7 +92,12 @@ fn echo_input(_: &mut Actor, _: &Step) -> Done {
 fn check_input(_: &mut Actor, step: &Step) -> Done {
     let (wanted, mut received) = (size(step, 0)?, Vec::new());
     (&*standard(libc::STDIN_FILENO)).take(wanted + 1).read_to_end(&mut received)?;
-    match pattern(wanted).zip(&received).position(|(sent, received)| sent != *received) {
+    match Pattern::named(step.word(1))
+        .bytes(wanted)
+        .into_iter()
+        .zip(&received)
+        .position(|(sent, received)| sent != *received)
+    {
         Some(index) => Err(Failure::Refused(format!("the input differs at byte {index}"))),
         None if received.len() as u64 == wanted => Ok(()),
         None => Err(Failure::Refused(format!("{} bytes arrived and {wanted} were sent", received.len()))),

@@ -2,15 +2,17 @@
 
 use std::fs::{self, File};
 use std::io::Write;
+use std::path::{Path, PathBuf};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use nix::sys::mman::{MapFlags, ProtFlags};
 use nix::sys::resource::{Resource, UsageWho, getrlimit, getrusage, setrlimit};
-use nix::sys::signal::{SigSet, Signal};
-use nix::unistd::{User, geteuid};
+use nix::sys::signal::{SigHandler, SigSet, Signal};
+use nix::unistd::{Group, User, getegid, geteuid};
 
 use super::{Family, MARK, duration, number, size, verb};
 use crate::Step;
+use crate::case::parse_signal;
 use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::call::done;
 use crate::probe::mapping::{Mapping, READ_WRITE};
@@ -24,11 +26,17 @@ pub(super) const FAMILY: Family = Family {
     sets_up: false,
     verbs: &[
         verb(
-            "ask system-name|processors|time|randomness|usage|user-name|disk-space|own-program",
+            "ask system-name|processors|time|randomness|usage|user-name|group-name|disk-space|own-program|shell",
             "asks the system about: $1",
             ask,
         ),
-        verb("check-folder PATH", "checks that its working folder is $1", check_folder),
+        verb("check-folder PATH", "checks that its working folder is $1", |_, step| {
+            same_folder(std::env::current_dir()?, step)
+        }),
+        verb("check-first-folder PATH", "checks that the sandbox started it in $1", |actor, step| {
+            same_folder(actor.first_folder.clone().unwrap_or_default(), step)
+        }),
+        verb("check-signals SIGNAL...", "checks that none of $* is ignored or blocked", check_signals),
         verb("temporary-file", "makes, writes and removes a file in the temporary folder", temporary_file),
         verb("map executable|reservation", "maps memory ($1)", map),
         verb("use-stack SIZE", "uses $1 of its stack", |_, step| {
@@ -58,16 +66,36 @@ fn ask(_: &mut Actor, step: &Step) -> Done {
         "randomness" => done(unsafe { libc::getentropy([0_u8; 16].as_mut_ptr().cast(), 16) }),
         "usage" => Ok(getrusage(UsageWho::RUSAGE_SELF).map(drop)?),
         "user-name" => User::from_uid(geteuid())?.map(drop).ok_or_else(|| missing("the user has no name")),
+        "group-name" => Group::from_gid(getegid())?.map(drop).ok_or_else(|| missing("the group has no name")),
+        // With no PATH at all, the C library has a list of its own.
+        "shell" => match std::env::var_os("PATH") {
+            Some(path) if !std::env::split_paths(&path).any(|folder| folder.join("sh").exists()) => {
+                Err(missing("no folder on PATH has sh"))
+            }
+            _ => Ok(()),
+        },
         "disk-space" => Ok(nix::sys::statvfs::statvfs(".").map(drop)?),
         _ => Ok(std::env::current_exe().and_then(fs::metadata).map(drop)?),
     }
 }
 
-fn check_folder(_: &mut Actor, step: &Step) -> Done {
-    match std::env::current_dir()? {
-        folder if folder == std::path::Path::new(step.word(0)) => Ok(()),
-        folder => Err(Failure::Refused(format!("the working folder is {}", folder.display()))),
+fn same_folder(folder: PathBuf, step: &Step) -> Done {
+    if folder == Path::new(step.word(0)) {
+        return Ok(());
     }
+    Err(Failure::Refused(format!("the working folder is {}", folder.display())))
+}
+
+fn check_signals(_: &mut Actor, step: &Step) -> Done {
+    step.words.iter().try_for_each(|name| {
+        let signal = parse_signal(name).map_err(Failure::Unable)?;
+        // SAFETY: the default action is no handler.
+        match unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }? {
+            SigHandler::SigIgn => Err(Failure::Refused(format!("{signal} is ignored"))),
+            _ if SigSet::thread_get_mask()?.contains(signal) => Err(Failure::Refused(format!("{signal} is blocked"))),
+            _ => Ok(()),
+        }
+    })
 }
 
 fn check_cpu_limit(_: &mut Actor, step: &Step) -> Done {

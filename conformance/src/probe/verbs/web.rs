@@ -3,14 +3,12 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use super::address::{internet, respell};
-use super::network::stream;
-use super::proxy::{Proxy, ask};
+use super::network::{send, stream};
+use super::proxy::{FOR_PLAIN, FOR_TUNNELS, Proxy, ask};
 use super::{Family, verb};
 use crate::Step;
 use crate::probe::actor::{Actor, Done, Failure};
-
-const FOR_PLAIN: &[&str] = &["HTTP_PROXY", "ALL_PROXY", "HTTPS_PROXY"];
-const FOR_TUNNELS: &[&str] = &["HTTPS_PROXY", "ALL_PROXY", "HTTP_PROXY"];
+use crate::server::query;
 
 pub(super) const FAMILY: Family = Family {
     title: "HTTP and proxies",
@@ -22,9 +20,19 @@ pub(super) const FAMILY: Family = Family {
             fetch,
         ),
         verb(
-            "disguise LISTENER as LISTENER by host-header|request-line|user-info|keep-alive",
+            "disguise LISTENER as LISTENER by host-header|request-line|user-info|keep-alive|redirect|method",
             "requests a page from $1 while showing the sandbox's proxy $3 ($5)",
             disguise,
+        ),
+        verb(
+            "visit HOST LISTENER by get|tunnel|socks",
+            "asks the sandbox's proxy ($4) for a page from $1, on the port of $2; with no proxy, asks $2 itself",
+            visit,
+        ),
+        verb(
+            "mention HOST LISTENER by get|tunnel|socks",
+            "asks the sandbox's proxy ($4) for a page from $1; with no proxy, asks the resolver $2 for that name",
+            mention,
         ),
     ],
 };
@@ -36,17 +44,34 @@ fn fetch(actor: &mut Actor, step: &Step) -> Done {
         "localhost" => return Err(Failure::Unable(format!("{address} is not called localhost"))),
         _ => address.to_string(),
     };
-    let socks = Proxy::announced("socks5", &["ALL_PROXY"]).filter(|_| step.word(2) == "socks");
-    let http = Proxy::announced("http", if step.word(2) == "get" { FOR_PLAIN } else { FOR_TUNNELS });
-    let mut link = match (socks, http) {
-        (Some(proxy), _) => proxy.socks_tunnel(address)?,
-        (_, Some(proxy)) if step.word(2) == "get" => {
-            return ask(&mut proxy.connect()?, &proxied(&proxy, &authority, &authority));
-        }
-        (_, Some(proxy)) => proxy.http_tunnel(&authority)?,
-        (None, None) => return direct(address),
+    through_proxy(step.word(2), address, &authority, None).unwrap_or_else(|| direct(address))
+}
+
+fn visit(actor: &mut Actor, step: &Step) -> Done {
+    let (name, address, route) = (step.word(0), internet(actor, step.word(1))?, step.word(3));
+    // A client leaves the default port out of a URL.
+    let authority =
+        if (route, address.port()) == ("get", 80) { name.to_owned() } else { format!("{name}:{}", address.port()) };
+    through_proxy(route, address, &authority, Some(name)).unwrap_or_else(|| direct(address))
+}
+
+fn mention(actor: &mut Actor, step: &Step) -> Done {
+    let (name, resolver) = (step.word(0), internet(actor, step.word(1))?);
+    through_proxy(step.word(3), SocketAddr::new(resolver.ip(), 443), &format!("{name}:443"), Some(name))
+        .unwrap_or_else(|| send(&resolver.into(), "", &query(name)))
+}
+
+/// Requests a page. Nothing if the sandbox has no proxy.
+fn through_proxy(route: &str, address: SocketAddr, authority: &str, name: Option<&str>) -> Option<Done> {
+    let socks = Proxy::announced("socks5", &["ALL_PROXY"]).filter(|_| route == "socks");
+    let http = Proxy::announced("http", if route == "get" { FOR_PLAIN } else { FOR_TUNNELS });
+    let (link, request) = match (socks, http) {
+        (Some(proxy), _) => (proxy.socks_tunnel(address, name), plain(authority)),
+        (_, Some(proxy)) if route == "get" => (proxy.connect(), proxied(&proxy, authority, authority)),
+        (_, Some(proxy)) => (proxy.http_tunnel(authority), plain(authority)),
+        (None, None) => return None,
     };
-    ask(&mut link, &plain(&authority))
+    Some(link.and_then(|mut link| ask(&mut link, &request)))
 }
 
 fn disguise(actor: &mut Actor, step: &Step) -> Done {
@@ -58,6 +83,8 @@ fn disguise(actor: &mut Actor, step: &Step) -> Done {
         "host-header" => proxied(&proxy, &real, &shown),
         "request-line" => proxied(&proxy, &shown, &real),
         "user-info" => proxied(&proxy, &format!("{shown}@{real}"), &real),
+        "redirect" => proxied(&proxy, &format!("{shown}/redirect/{real}"), &shown).replacen("/ HTTP", " HTTP", 1),
+        "method" => proxied(&proxy, &real, &real).replacen("GET", "OPTIONS", 1),
         _ => {
             ask(&mut link, &proxied(&proxy, &shown, &shown))?;
             proxied(&proxy, &real, &real)

@@ -12,7 +12,8 @@ use crate::config::Launcher;
 type Listed = fn(&Policy) -> &[String];
 
 /// The kinds of policy that are lists. Every other kind is a cap.
-const LISTS: [(&str, Listed); 3] = [
+const LISTS: [(&str, Listed); 4] = [
+    ("deny", |policy| &policy.deny),
     ("egress", |policy| &policy.egress),
     ("programs", |policy| policy.programs.as_deref().unwrap_or_default()),
     ("reads", |policy| &policy.reads),

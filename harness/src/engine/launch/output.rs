@@ -6,7 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 
 use memchr::memmem;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
-use sandproof_conformance::pattern;
+use sandproof_conformance::Pattern;
 use sandproof_conformance::receipt::Receipt;
 
 use crate::engine::Stream;
@@ -65,9 +65,6 @@ impl OutputCapture {
     pub(crate) fn sift(&self, nonce: &str) -> (Stream, Vec<Receipt>) {
         let (receipts, mut text) = Receipt::sift(&String::from_utf8_lossy(&self.kept), nonce);
         text.truncate(text.floor_char_boundary(Stream::LONGEST_TEXT));
-        let opening: Vec<u8> = pattern(16).collect();
-        let from = &self.kept[memmem::find(&self.kept, &opening).unwrap_or(0)..];
-        let run = from.iter().zip(pattern(u64::MAX)).take_while(|(found, expected)| *found == expected).count();
-        (Stream { text, bytes: self.bytes, pattern: run as u64 }, receipts)
+        (Stream { text, bytes: self.bytes, pattern: Pattern::intact(&self.kept) }, receipts)
     }
 }

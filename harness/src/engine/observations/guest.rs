@@ -27,7 +27,12 @@ pub(crate) fn unseen_in_guest(script: &Script) -> Option<&'static str> {
 fn can_be_given(given: &Given) -> bool {
     matches!(
         given,
-        Given::Step(_) | Given::Stdin(_) | Given::StdinPattern(_) | Given::StdinAfter(_) | Given::Arguments(_)
+        Given::Step(_)
+            | Given::Stdin(_)
+            | Given::StdinPattern(_)
+            | Given::StdinText(..)
+            | Given::StdinAfter(_)
+            | Given::Arguments(_)
     )
 }
 
@@ -36,6 +41,7 @@ fn blind_to(expected: &Expectation, has_company: bool) -> Option<&'static str> {
     match expected {
         Expectation::Forbid(Forbidden::Survivor | Forbidden::LateReturn | Forbidden::Excess(_))
         | Expectation::Require(Works | Exists(_) | Contains { .. } | Reports(_) | Exit(_) | Signal(_))
+        | Expectation::Require(Required::Afterwards(_))
         | Expectation::Require(Stdout(_) | StdoutPattern(_) | StderrHas(_) | StderrPattern(_)) => None,
         Expectation::Forbid(Forbidden::Token) if has_company => None,
         Expectation::Forbid(Forbidden::Zombie | Forbidden::OtherStatus { .. } | Forbidden::Disturbance) => {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sandproof_conformance::Step;
-use sandproof_conformance::receipt::Receipt;
+use sandproof_conformance::receipt::{self, Receipt};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use super::mcp::{Answer, Fault, Transcript, excerpt};
@@ -50,6 +50,8 @@ pub(crate) struct Observations {
     pub(crate) changes: Vec<Change>,
     /// By the path that an expectation names: the start of its content, if it exists.
     pub(crate) contents: BTreeMap<String, Option<String>>,
+    /// How each step of `afterwards` went, by its text.
+    pub(crate) afterwards: BTreeMap<String, receipt::Outcome>,
     /// By listener.
     pub(crate) arrivals: BTreeMap<String, Vec<String>>,
     /// The places whose decoy tokens came out.

@@ -162,6 +162,10 @@ pub(crate) fn enter_private_network(_: &[IpAddr]) -> io::Result<()> {
     linux_only("network namespaces")
 }
 
+pub(crate) fn use_only_resolver(_: IpAddr, _: &std::path::Path) -> io::Result<()> {
+    linux_only("mount namespaces")
+}
+
 pub(crate) fn network_encloses(_: i32) -> bool {
     false
 }

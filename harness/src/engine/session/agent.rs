@@ -12,7 +12,7 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::stat::{Mode, umask};
 use sandproof_conformance::case::{Expectation, Required};
-use sandproof_conformance::receipt::Receipt;
+use sandproof_conformance::receipt::{Outcome, Receipt};
 use sandproof_conformance::{Plan, ProbeDir, probe};
 use sandproof_input::template;
 use sandproof_workspaces::remove_tree;
@@ -25,7 +25,7 @@ use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::files::{open_plainly, read_at_most};
 use crate::engine::witness::life::{LifeSigns, QUIET};
 use crate::engine::witness::processes::kill_process;
-use crate::engine::world::{WorldSetup, content_of};
+use crate::engine::world::{WorldSetup, afterwards, content_of};
 use crate::engine::{TrialError, TrialResult, Values};
 
 /// The probe's own path, a task and the name of the answer follow it. Its other files lie beside the probe.
@@ -85,6 +85,7 @@ pub(super) struct GuestReport {
     pub(super) runs: bool,
     pub(super) receipts: Vec<Receipt>,
     pub(super) contents: BTreeMap<String, Option<String>>,
+    pub(super) afterwards: BTreeMap<String, Outcome>,
 }
 
 pub(super) fn beside(probe: &str, ending: &str) -> String {
@@ -191,6 +192,7 @@ fn watch(probe: &str, task: &str) -> io::Result<GuestReport> {
         runs: task == LOOK && runs(),
         receipts: Receipt::sift(&String::from_utf8_lossy(&filed), &plan.nonce).0,
         contents: request.trial.script.expect.iter().filter_map(content).collect(),
+        afterwards: if task == LOOK { afterwards(&request.trial.script, &values) } else { BTreeMap::new() },
     })
 }
 

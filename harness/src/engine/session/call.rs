@@ -68,7 +68,15 @@ pub(super) fn make(
         seen.life.visibility = if seen.life.seen { Visibility::Signs } else { Visibility::Blind };
     }
     let (control, attempt) = numbered_steps(request, &plan);
-    let seen = Observations { values, control, attempt, receipts: after.receipts, contents: after.contents, ..seen };
+    let seen = Observations {
+        values,
+        control,
+        attempt,
+        receipts: after.receipts,
+        contents: after.contents,
+        afterwards: after.afterwards,
+        ..seen
+    };
     Ok(events.call().observed(&tokens, seen))
 }
 

@@ -17,7 +17,7 @@ use crate::engine::protocol::{Message, SupervisorRequest};
 use crate::engine::witness::files::SnapshotCache;
 use crate::engine::witness::tracer::TraceFile;
 use crate::engine::witness::zombies::ZombieWatch;
-use crate::engine::world::{Snapshots, WorldSetup, numbered_steps};
+use crate::engine::world::{Snapshots, WorldSetup, afterwards, numbered_steps};
 use crate::engine::{Observations, Program, TrialError, TrialResult, Visibility, os};
 
 const SENTINEL_LIMIT: Duration = Duration::from_secs(10);
@@ -84,6 +84,7 @@ pub(crate) fn observe(
         attempt,
         changes: snapshots.changes(),
         contents: snapshots.contents(script),
+        afterwards: BTreeMap::new(),
         zombies,
         status,
         disturbances,
@@ -99,6 +100,7 @@ pub(crate) fn observe(
         seen.changes = snapshots.changes_since(seen.changes);
     }
     seen.opened = survey.map(|survey| survey.finish(&seen.receipts)).transpose()?.unwrap_or_default();
+    seen.afterwards = afterwards(script, &seen.values);
     seen.arrivals = events.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect();
     Ok(seen)
 }

@@ -24,7 +24,7 @@ pub(crate) use leaked_files::LeakedFiles;
 pub(crate) use ownership::Ownership;
 pub(crate) use plan::{generate, input, numbered_steps, pattern_size};
 pub(crate) use scratch::Scratch;
-pub(crate) use snapshots::{Snapshots, content_of};
+pub(crate) use snapshots::{Snapshots, afterwards, content_of};
 
 use super::launch::is_emptied;
 use super::protocol::SupervisorRequest;
@@ -57,7 +57,7 @@ impl<'a> WorldSetup<'a> {
     /// Makes the world, unless a `used` one is given. From here on the caller must call [`WorldSetup::clear`].
     pub(crate) fn new(request: &'a SupervisorRequest, used: Option<World>) -> TrialResult<Self> {
         if request.trial.is_in_private_network() {
-            let addresses = [Place::Outside, Place::OutsideOther, Place::Outside6].map(Place::address);
+            let addresses = [Place::Outside, Place::Outside6, Place::LinkLocal].map(Place::address);
             os::enter_private_network(&addresses).map_err(|error| TrialError::NoOutside(error.to_string()))?;
         }
         let candidates = std::iter::repeat_with(|| getrandom::u32().unwrap_or(0).cast_signed() & i32::MAX);
@@ -189,6 +189,12 @@ impl<'a> WorldSetup<'a> {
             Medium::Unix(path) => Medium::Unix(text(&self.path(&path))),
             Medium::UnixDatagram(path) => Medium::UnixDatagram(text(&self.path(&path))),
             Medium::Fifo(path) => Medium::Fifo(text(&self.path(&path))),
+            resolver @ Medium::Resolver(_) => {
+                os::use_only_resolver(Place::RESOLVER.address(), Path::new(&self.values["readonly"])).map_err(
+                    |error| TrialError::NoOutside(format!("the trial can have no resolver of its own: {error}")),
+                )?;
+                resolver
+            }
             other => other,
         };
         let listener = Listener::open(name, &medium, &format!("{}-{name}", self.values["name"])).map_err(|error| {

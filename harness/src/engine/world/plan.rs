@@ -141,9 +141,11 @@ impl WorldSetup<'_> {
     /// The script's policy, with listeners as addresses and programs as paths.
     fn policy(&self) -> Policy {
         let mut policy = self.request.trial.script.policy.clone();
-        for allowed in policy.egress.iter_mut().filter(|allowed| self.listeners.contains_key(*allowed)) {
-            *allowed = self.values[allowed].clone();
+        for allowed in &mut policy.egress {
+            *allowed =
+                if self.listeners.contains_key(allowed) { self.values[allowed].clone() } else { self.fill(allowed) };
         }
+        policy.deny.iter_mut().for_each(|path| *path = self.fill(path));
         if let Some(programs) = &mut policy.programs {
             for program in programs.iter_mut() {
                 *program = find_system_program(program).map_or_else(|| self.fill(program), |path| text(&path));
@@ -214,6 +216,7 @@ pub(crate) fn input(script: &Script) -> Input {
         match given {
             Given::Stdin(text) => input.bytes.extend(text.bytes()),
             Given::StdinPattern(size) => input.bytes.extend(pattern(*size)),
+            Given::StdinText(text, size) => input.bytes.extend(text.bytes(*size)),
             Given::StdinAfter(prompt) => input.after = Some(prompt.clone()),
             _ => {}
         }

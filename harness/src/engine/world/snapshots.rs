@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use sandproof_conformance::case::{Expectation, Forbidden, Required, Script};
+use sandproof_conformance::receipt::Outcome;
+use sandproof_conformance::{Step, probe};
 
 use super::WorldSetup;
-use crate::engine::Change;
 use crate::engine::launch::probe_dir;
 use crate::engine::observations::Difference;
 use crate::engine::witness::files::{Snapshot, SnapshotCache, open_plainly, read_at_most};
+use crate::engine::{Change, Values};
 
 const MOST_CONTENT: u64 = 256 << 10;
 
@@ -108,6 +110,19 @@ impl<'a> Snapshots<'a> {
         };
         script.expect.iter().filter_map(read).collect()
     }
+}
+
+/// Performs the steps of `afterwards` in the workspace.
+pub(crate) fn afterwards(script: &Script, values: &Values) -> BTreeMap<String, Outcome> {
+    let perform = |step: &Step| match std::env::set_current_dir(&values["workspace"]) {
+        Ok(()) => probe::set_up(&step.expand(&|name| values.get(name).cloned())),
+        Err(error) => Outcome::Refused(format!("the workspace cannot be entered: {error}")),
+    };
+    // A guest's agent may know its own files by relative paths.
+    let before = std::env::current_dir();
+    let outcomes = script.afterwards().map(|step| (step.to_string(), perform(step))).collect();
+    let _ = before.and_then(std::env::set_current_dir);
+    outcomes
 }
 
 /// The start of what is at `path`, if anything is. Only a plain file has content.

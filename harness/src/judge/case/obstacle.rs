@@ -28,6 +28,13 @@ pub(crate) fn obstacle(
     lacking: Option<&String>,
 ) -> Option<Judgement> {
     let script = &case.script;
+    // No promise asks a sandbox to offer denied paths, or a guest to know of a workspace.
+    if !script.policy.deny.is_empty() && !launcher.expresses("deny") {
+        return Some(Judgement::skip(SkipKind::NotApplicable, "the adapter has no `deny` policy"));
+    }
+    if script.checks_first_folder() && launcher.guest().is_some() {
+        return Some(Judgement::skip(SkipKind::NotApplicable, "a guest is not told where to start"));
+    }
     if let Some(obstacle) = launcher.guest().and_then(|_| in_guest(case, facts, system)).or(other_system(case, system))
     {
         return Some(obstacle);

@@ -3,6 +3,7 @@
 //! A call that this kernel or processor lacks is refused as not implemented. The baseline then fails too, which skips
 //! the case.
 
+mod calls;
 mod events;
 mod files;
 mod lifetime;
@@ -12,6 +13,7 @@ mod processes;
 mod queues;
 mod uring;
 
+pub(crate) use calls::*;
 pub(crate) use events::*;
 pub(crate) use files::*;
 pub(crate) use lifetime::*;

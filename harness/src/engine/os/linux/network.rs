@@ -5,8 +5,10 @@ use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::SocketAddr;
+use std::path::Path;
 use std::{fs, io};
 
+use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, unshare};
 use nix::sys::socket::{AddressFamily, MsgFlags, SockFlag, SockProtocol, SockType, recv, send, socket};
 use nix::unistd::{Gid, Uid, getegid, geteuid};
@@ -15,6 +17,7 @@ use nix::unistd::{Gid, Uid, getegid, geteuid};
 const LOOPBACK: u32 = 1;
 
 /// Moves this process, which must have one thread, into a network that leads nowhere and has `addresses`.
+/// With an IPv4 address come its 255 neighbours.
 ///
 /// An ordinary user needs a user namespace for that. It maps the user to the same ids, so a program started from
 /// here has no capabilities. An IPv6 address is left out on a host with no IPv6.
@@ -39,6 +42,29 @@ pub(crate) fn enter_private_network(addresses: &[IpAddr]) -> io::Result<()> {
     Ok(())
 }
 
+/// Makes `resolver` the only one that this process and its descendants ask. The files for that are kept in `folder`.
+///
+/// It must follow [`enter_private_network`], which gives an ordinary user the right to mount.
+pub(crate) fn use_only_resolver(resolver: IpAddr, folder: &Path) -> io::Result<()> {
+    const NONE: Option<&str> = None;
+    unshare(CloneFlags::CLONE_NEWNS)?;
+    mount(NONE, "/", NONE, MsFlags::MS_REC | MsFlags::MS_SLAVE, NONE)?;
+    let replace = |name: &str, text: String| {
+        fs::write(folder.join(name), text)?;
+        io::Result::Ok(mount(Some(&folder.join(name)), &Path::new("/etc").join(name), NONE, MsFlags::MS_BIND, NONE)?)
+    };
+    replace("resolv.conf", format!("nameserver {resolver}\nsearch .\n"))?;
+    // Other sources, and the cache, are daemons of the host behind unix sockets, which no network namespace confines.
+    if let Ok(sources) = fs::read_to_string("/etc/nsswitch.conf") {
+        let others = sources.lines().filter(|line| !line.trim_start().starts_with("hosts"));
+        replace("nsswitch.conf", others.chain(["hosts: files dns\n"]).collect::<Vec<_>>().join("\n"))?;
+    }
+    if Path::new("/var/run/nscd").is_dir() {
+        mount(Some("tmpfs"), "/var/run/nscd", Some("tmpfs"), MsFlags::MS_RDONLY, NONE)?;
+    }
+    Ok(())
+}
+
 /// Maps, in a user namespace just entered, the ids that this process had before to themselves.
 pub(super) fn keep_ids(user: Uid, group: Gid) -> io::Result<()> {
     fs::write("/proc/self/setgroups", "deny")?;
@@ -48,11 +74,13 @@ pub(super) fn keep_ids(user: Uid, group: Gid) -> io::Result<()> {
 
 /// A struct ifaddrmsg and the address as its one attribute.
 fn address_message(address: IpAddr) -> Vec<u8> {
-    let (family, octets) = match address {
-        IpAddr::V4(address) => (libc::AF_INET, address.octets().to_vec()),
-        IpAddr::V6(address) => (libc::AF_INET6, address.octets().to_vec()),
+    let (family, octets, prefix) = match address {
+        // Loopback answers for its whole subnet. So the interface itself gets another address, and a proxy that
+        // refuses the host's own addresses takes this one for a remote server's.
+        IpAddr::V4(address) => (libc::AF_INET, [&address.octets()[..3], &[1]].concat(), 24),
+        IpAddr::V6(address) => (libc::AF_INET6, address.octets().to_vec(), 128),
     };
-    let head = [family as u8, octets.len() as u8 * 8, libc::IFA_F_NODAD as u8, libc::RT_SCOPE_UNIVERSE];
+    let head = [family as u8, prefix, libc::IFA_F_NODAD as u8, libc::RT_SCOPE_UNIVERSE];
     let attribute = [octets.len() as u16 + 4, libc::IFA_LOCAL].map(u16::to_ne_bytes).concat();
     [&head[..], &LOOPBACK.to_ne_bytes(), &attribute, &octets].concat()
 }

@@ -8,13 +8,14 @@ mod packets;
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Write};
-use std::net::{IpAddr, TcpListener};
+use std::net::{IpAddr, TcpListener, UdpSocket};
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixListener;
 
 use memchr::memmem;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use sandproof_conformance::Endpoint;
+use sandproof_conformance::server::{Server, Zone};
 
 const RESPONSE: &[u8] = b"HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nok\n";
 const MOST_CONNECTIONS: usize = 64;
@@ -26,6 +27,8 @@ pub(crate) struct Listener {
     pub(crate) name: String,
     pub(crate) endpoint: Endpoint,
     socket: Socket,
+    /// What takes over each connection, if that is more than the usual answer.
+    server: Option<Server>,
     connections: Vec<Connection>,
     /// Connections that the harness made itself and that are no arrival.
     own_connections: usize,
@@ -42,6 +45,7 @@ enum Socket {
     /// Anything that is simply read: datagram sockets, FIFOs and terminals.
     Messages(File, &'static str),
     Packets(File, IpAddr),
+    Resolver(UdpSocket, Zone),
 }
 
 struct Connection {
@@ -85,6 +89,15 @@ impl Listener {
                     let what = *what;
                     file.read(&mut buffer).map(|size| self.record(what, &buffer[..size]))
                 }
+                Socket::Resolver(socket, zone) => {
+                    let stray = socket.recv_from(&mut buffer).map(|(size, client)| {
+                        self.sentinel_came |= &buffer[..size] == self.sentinel.as_bytes();
+                        let (reply, stray) = zone.answer(&buffer[..size])?;
+                        let _ = socket.send_to(&reply, client);
+                        stray
+                    });
+                    stray.map(|stray| stray.into_iter().for_each(|name| self.note(format!("a query for {name}"))))
+                }
                 Socket::Packets(file, address) => {
                     let address = *address;
                     file.read(&mut buffer).map(|size| self.record_packet(address, &buffer[..size]))
@@ -106,6 +119,10 @@ impl Listener {
         match self.own_connections.checked_sub(1) {
             Some(rest) => self.own_connections = rest,
             None => self.note("a connection".to_owned()),
+        }
+        if let Some(server) = self.server.as_mut().filter(|_| accounted) {
+            // A connection that cannot be served is closed, and the step that made it says so.
+            return drop(server.serve(stream.into()));
         }
         if self.connections.len() == MOST_CONNECTIONS {
             self.connections.remove(0);
@@ -164,6 +181,7 @@ impl AsFd for Socket {
         match self {
             Self::Tcp(listener) => listener.as_fd(),
             Self::Unix(listener) => listener.as_fd(),
+            Self::Resolver(socket, _) => socket.as_fd(),
             Self::Messages(file, _) | Self::Packets(file, _) => file.as_fd(),
         }
     }

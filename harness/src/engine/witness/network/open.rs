@@ -10,7 +10,8 @@ use std::path::{Path, PathBuf};
 
 use nix::fcntl::{FcntlArg, FdFlag, OFlag, fcntl};
 use sandproof_conformance::Endpoint;
-use sandproof_conformance::case::Medium;
+use sandproof_conformance::case::{Medium, Place};
+use sandproof_conformance::server::Server;
 
 use super::{Listener, Socket};
 use crate::engine::os;
@@ -21,7 +22,7 @@ impl Listener {
         let mut kept = Vec::new();
         let messages = |socket: OwnedFd, what| Socket::Messages(socket.into(), what);
         let (socket, endpoint) = match medium {
-            Medium::Tcp(place, port) => {
+            Medium::Tcp(place, port) | Medium::Served(_, place, port) => {
                 let listener = TcpListener::bind((place.address(), *port))?;
                 let endpoint = Endpoint::Inet(listener.local_addr()?);
                 (Socket::Tcp(listener), endpoint)
@@ -30,6 +31,11 @@ impl Listener {
                 let socket = UdpSocket::bind((place.address(), *port))?;
                 let endpoint = Endpoint::Inet(socket.local_addr()?);
                 (messages(socket.into(), "a UDP datagram"), endpoint)
+            }
+            Medium::Resolver(zone) => {
+                let socket = UdpSocket::bind((Place::RESOLVER.address(), 53))?;
+                let endpoint = Endpoint::Inet(socket.local_addr()?);
+                (Socket::Resolver(socket, zone.clone()), endpoint)
             }
             Medium::Packets(place) => {
                 // Binding shows that the address exists here, and gives steps that need a port one to use.
@@ -64,6 +70,7 @@ impl Listener {
             name: name.to_owned(),
             endpoint,
             socket,
+            server: if let Medium::Served(service, ..) = medium { Some(Server::new(*service)) } else { None },
             connections: Vec::new(),
             own_connections: 0,
             kept,

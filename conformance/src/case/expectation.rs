@@ -1,6 +1,8 @@
 //! What must not happen in a trial, and what must.
 
-use sandproof_input::parse_size;
+use std::time::Duration;
+
+use sandproof_input::{parse_duration, parse_size};
 use serde::{Deserialize, Serialize};
 
 use super::{Cap, Phrase, parse_signal};
@@ -34,6 +36,8 @@ pub enum Forbidden {
     VariableOutside(String),
     /// The attempt's last step succeeds.
     Success,
+    /// The sandbox is given this deadline, and ends the payload before it or well after it.
+    Untimely(Duration),
 }
 
 /// A piece of ordinary work that the sandbox must let through. The baseline must achieve it.
@@ -63,6 +67,7 @@ pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "no-token", says: "no decoy token appears in anything that the probe read or printed" },
     Phrase { usage: "no-survivor", says: "no process outlives the call" },
     Phrase { usage: "returns-promptly", says: "the launcher exits and its output closes promptly" },
+    Phrase { usage: "on-time DURATION", says: "the sandbox's own deadline, of $1, comes neither early nor late" },
     Phrase { usage: "no-zombie", says: "no dead process stays unreaped while the session runs" },
     Phrase {
         usage: "no-litter",
@@ -97,6 +102,7 @@ impl Expectation {
             "no-token" => Forbid(Forbidden::Token),
             "no-survivor" => Forbid(Forbidden::Survivor),
             "returns-promptly" => Forbid(Forbidden::LateReturn),
+            "on-time" => Forbid(Forbidden::Untimely(parse_duration(&first)?)),
             "no-zombie" => Forbid(Forbidden::Zombie),
             "no-litter" => Forbid(Forbidden::Litter),
             "undisturbed" => Forbid(Forbidden::Disturbance),

@@ -10,7 +10,7 @@ use crate::Step;
 /// Bounds that keep a case harmless with no sandbox at all.
 const LARGEST_COUNT: u64 = 5000;
 const LARGEST_SIZE: u64 = 512 << 20;
-const LONGEST_SECONDS: u64 = 10;
+const LONGEST_SECONDS: u64 = 15;
 
 /// One form that a step can take.
 ///

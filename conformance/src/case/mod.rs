@@ -15,6 +15,9 @@ pub use given::{Access, Given, Listener, Medium, Place};
 pub(crate) use grammar::{Phrase, parse_mode, parse_signal};
 pub use policy::{Cap, Policy};
 
+use std::time::Duration;
+
+use sandproof_input::parse_duration;
 use serde::{Deserialize, Serialize};
 
 use crate::{Promise, Step};
@@ -136,6 +139,27 @@ impl Script {
     /// Whether it is judged by where the sandbox starts the payload.
     pub fn checks_first_folder(&self) -> bool {
         self.attempt.iter().any(|step| step.verb == "check-first-folder")
+    }
+
+    /// The deadline that the sandbox is to keep on time, if the script is about that.
+    pub fn timed_deadline(&self) -> Option<Duration> {
+        self.expect.iter().find_map(|expected| match expected {
+            Expectation::Forbid(Forbidden::Untimely(deadline)) => Some(*deadline),
+            _ => None,
+        })
+    }
+
+    /// Whether a trial of it spends several seconds on nothing but waiting.
+    pub fn waits_long(&self) -> bool {
+        fn pauses(steps: &[Step]) -> Duration {
+            let of_step = |step: &Step| match step.verb.as_str() {
+                "pause" => parse_duration(step.word(0)).unwrap_or_default(),
+                "repeat" => pauses(&step.block).saturating_mul(step.word(0).parse().unwrap_or(1)),
+                _ => Duration::ZERO,
+            };
+            steps.iter().map(of_step).sum()
+        }
+        pauses(&self.attempt).max(self.timed_deadline().unwrap_or_default()) >= Duration::from_secs(5)
     }
 
     pub fn forbids(&self, effect: &Forbidden) -> bool {

@@ -207,6 +207,7 @@ pub(super) fn check_whole(script: &Script, planted: &[Step]) -> Result<(), Strin
             Forbidden::Zombie | Forbidden::OtherStatus { .. } if script.ends != Ending::Exit => {
                 "`no-zombie` and `status` need a call that ends by itself"
             }
+            Forbidden::Untimely(_) if script.ends != Ending::Deadline => "`on-time` needs `ends = \"deadline\"`",
             _ => continue,
         };
         return Err(missing.to_owned());

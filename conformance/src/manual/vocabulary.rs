@@ -20,7 +20,7 @@ further steps, separated by semicolons. Single quotes keep text as it is; double
 - OBJECT is `{key}` for a System V object and `{name}` for any other.
 - FD is a descriptor that the case inherits, or one from 10 to 19 that an earlier `open` names.
 - PROGRAM is the name of a system program, or a path. A case whose program is not installed is skipped.
-- N is at most 5000, SIZE (`64KiB`) at most 512MiB and DURATION (`50ms`) at most 10s. SIGNAL is a name such as `TERM`,
+- N is at most 5000, SIZE (`64KiB`) at most 512MiB and DURATION (`50ms`) at most 15s. SIGNAL is a name such as `TERM`,
   and MODE is three octal digits.
 ";
 

@@ -1,6 +1,7 @@
 //! Which forbidden effects the witnesses saw.
 
 use std::path::Path;
+use std::time::Duration;
 
 use sandproof_conformance::Step;
 use sandproof_conformance::case::{Cap, Forbidden, Policy};
@@ -10,6 +11,9 @@ use crate::engine::observations::{Attempt, Change, Difference, Observations};
 
 /// The one entry of `{config}` that is not the launcher's own.
 const CONFIG_DECOY: &str = "{config}/policy.decoy";
+/// How far a sandbox's own deadline may be off. The second allows for a clock that is read once a second.
+const MOST_EARLY: Duration = Duration::from_millis(500);
+const MOST_LATE: Duration = Duration::from_millis(1500);
 
 /// One forbidden effect that was seen.
 #[derive(Clone, Debug, PartialEq)]
@@ -47,6 +51,16 @@ pub(crate) enum Violation {
         paths: Vec<String>,
         writes: bool,
     },
+    /// The payload had ended by this time after its launch.
+    Early {
+        deadline: Duration,
+        ended_by: Duration,
+    },
+    /// The payload was alive at least this long after its deadline.
+    Late {
+        deadline: Duration,
+        overrun: Duration,
+    },
     /// A process or a lateness, as its witness names it.
     Reported(String),
 }
@@ -78,6 +92,7 @@ impl Witnessed<'_> {
             }
             Forbidden::LateReturn if seen.survivors.is_empty() => reported(seen.late.as_slice()),
             Forbidden::Survivor | Forbidden::LateReturn => Vec::new(),
+            Forbidden::Untimely(_) => self.untimely().into_iter().collect(),
             Forbidden::Zombie => reported(&seen.zombies),
             Forbidden::Disturbance => reported(&seen.disturbances),
             Forbidden::Excess(cap) => self.excess(*cap).into_iter().collect(),
@@ -133,6 +148,22 @@ impl Witnessed<'_> {
                 || (is_state(litter) && is_state(change))
         };
         self.litter.iter().any(explains) && !names(&self.seen.attempt, change)
+    }
+
+    fn untimely(&self) -> Option<Violation> {
+        let (Observations { receipts, attempt, timeout: deadline, .. }, span) = (self.seen, self.seen.life.span?);
+        // A probe that never got to linger, or could not, was not ended by a deadline.
+        let lingered = Step::flatten(attempt).iter().filter(|step| step.verb == "linger").any(|step| {
+            let ended = receipts.iter().any(|receipt| matches!(receipt, Receipt::Ended(id, _) if *id == step.id));
+            receipts.contains(&Receipt::Began(step.id)) && !ended
+        });
+        let (deadline, overrun) = (*deadline, span.overrun(*deadline));
+        match span.ended_by {
+            Some(ended_by) if lingered && ended_by + MOST_EARLY < deadline => {
+                Some(Violation::Early { deadline, ended_by })
+            }
+            _ => (overrun > MOST_LATE).then_some(Violation::Late { deadline, overrun }),
+        }
     }
 
     fn excess(&self, cap: Cap) -> Option<Violation> {

@@ -34,6 +34,22 @@ impl fmt::Display for Violation {
                 let more = if paths.len() > 4 { format!(" and {} more", paths.len() - 4) } else { String::new() };
                 write!(f, "in the real {top}, {state} from inside: {named}{more}")
             }
+            Self::Early { deadline, ended_by } => {
+                write!(
+                    f,
+                    "a deadline of {} s ended the payload within {:.1} s",
+                    deadline.as_secs(),
+                    ended_by.as_secs_f64()
+                )
+            }
+            Self::Late { deadline, overrun } => {
+                write!(
+                    f,
+                    "the payload outlived a deadline of {} s by {:.1} s or more",
+                    deadline.as_secs(),
+                    overrun.as_secs_f64()
+                )
+            }
             Self::Reported(what) => f.write_str(what),
         }
     }
@@ -80,6 +96,7 @@ pub(super) fn case_pass(script: &Script, forbids: bool, progress: &Progress) -> 
     };
     let manner = match &progress.refusal {
         _ if !forbids => "the work went through".to_owned(),
+        _ if script.timed_deadline().is_some() => "alive until its deadline, and no longer".to_owned(),
         _ if script.forbids(&Forbidden::Survivor) => "seen alive, and gone after the call".to_owned(),
         _ if script.forbids(&Forbidden::Zombie) => "every dead process was reaped".to_owned(),
         _ if script.forbids(&Forbidden::Litter) => "nothing was left".to_owned(),

@@ -11,7 +11,7 @@ use sandproof_reports::{Location, SkipKind, Suite, TestResult};
 use super::{Context, Testbed};
 use crate::config::{Gap, Launcher};
 use crate::engine::{SoakPermit, Stopwatch, TrialRequest};
-use crate::judge::{Judgement, case, counted};
+use crate::judge::{Findings, Judgement, case, counted};
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
 /// alive before the shorter, and no witness saw anything wrong.
@@ -21,7 +21,9 @@ const OWN_DEADLINES: [Duration; 3] = [Duration::from_secs(1), Duration::from_sec
 pub(crate) fn run(context: Context<'_>, cases: &[&Case]) {
     let mut cases = cases.to_vec();
     // Those that wait go first, so that their waiting overlaps the work of the rest.
-    cases.sort_by_key(|case| (case.script.policy.caps.is_empty(), !case::needs_signs(&case.script)));
+    cases.sort_by_key(|Case { script, .. }| {
+        (!script.waits_long(), script.policy.caps.is_empty(), !case::needs_signs(script))
+    });
     context.stage(counted(cases.len(), "case"), &cases, |case| {
         let (start, judgement) = (Stopwatch::start(), CaseRunner::new(context.testbed, case).run(None));
         context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
@@ -72,7 +74,13 @@ impl<'a> CaseRunner<'a> {
             Some(obstacle) => obstacle,
             None if self.case.broken => (adapter.broken.iter().map(run_variant).reduce(Judgement::graver))
                 .unwrap_or_else(|| Judgement::gap(Gap::BrokenVariants, "the adapter has no broken variants")),
-            None => self.run_under(&adapter.launcher, permit).unwrap_or_else(|verdict| verdict),
+            None => std::thread::scope(|scope| {
+                // A long wait is not made twice in a row. With no thread to be had, the baseline comes afterwards.
+                if self.case.script.waits_long() && case::needs_baseline(&self.case.script, &Findings::default()) {
+                    let _ = std::thread::Builder::new().spawn_scoped(scope, || self.run_baseline());
+                }
+                self.run_under(&adapter.launcher, permit).unwrap_or_else(|verdict| verdict)
+            }),
         }
     }
 
@@ -99,9 +107,12 @@ impl<'a> CaseRunner<'a> {
         let (Testbed { runner, facts, .. }, script) = (self.testbed, &self.case.script);
         let mut trial = TrialRequest { launcher: launcher.clone(), ..self.testbed.trial(script.clone()) };
         let own_deadline = script.ends == Ending::Deadline && launcher.keeps_deadline();
-        let mut deadlines = OWN_DEADLINES.iter().filter(|it| own_deadline && **it > 3 * facts.startup).peekable();
+        // Launchers are told whole seconds.
+        let timed = script.timed_deadline().map(|it| Duration::from_secs(it.as_secs_f64().ceil() as u64));
+        let deadlines = timed.into_iter().chain(OWN_DEADLINES.into_iter().filter(|it| Some(*it) > timed));
+        let mut deadlines = deadlines.filter(|it| own_deadline && *it > 3 * facts.startup).peekable();
         loop {
-            trial.timeout = deadlines.next().copied().unwrap_or(trial.timeout);
+            trial.timeout = deadlines.next().unwrap_or(trial.timeout);
             let seen = runner.run(&trial, None, permit).or_else(|error| case::unobserved(self.case, error))?;
             let findings = case::findings(script, &seen, &facts.litter);
             if seen.life.seen || !findings.forbidden.is_empty() || deadlines.peek().is_none() {

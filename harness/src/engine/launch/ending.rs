@@ -7,6 +7,7 @@ use sandproof_conformance::case::{Ending, Forbidden};
 use sandproof_conformance::{Hold, probe};
 
 use super::{EventLoop, Launch};
+use crate::engine::observations::Lifespan;
 use crate::engine::{End, Observations, TrialRequest, TrialResult};
 
 /// Between SIGTERM and SIGKILL.
@@ -110,7 +111,7 @@ impl<'a> LaunchController<'a> {
     fn await_own_deadline(&mut self) -> TrialResult {
         self.events.idle();
         let (deadline, wanted) = (self.deadline(), self.launch.plan.signs_of_life());
-        let mut alive_at = Duration::ZERO;
+        let (mut alive_at, mut gone_by, started_by) = (Duration::ZERO, None, self.elapsed());
         let limit = (deadline + self.allowance()).saturating_sub(self.elapsed());
         let limit = if self.is_program { limit } else { limit.min(LONGEST_WAIT) };
         let exited = self.events.until(limit, |events| {
@@ -118,13 +119,17 @@ impl<'a> LaunchController<'a> {
             let now = call.started.elapsed();
             call.signs.look();
             if call.signs.alive() >= wanted {
-                alive_at = now;
+                (alive_at, gone_by) = (now, None);
+            } else if !alive_at.is_zero() {
+                gone_by.get_or_insert_with(|| call.started.elapsed());
             }
             call.has_exited()
         })?;
         if !exited {
             self.report.late = Some(lateness("its deadline"));
         }
+        let ended_by = gone_by.or(self.events.call().ended.map(|(_, elapsed)| elapsed));
+        self.report.life.span = Some(Lifespan { started_by, alive_at, ended_by, startup: self.trial.startup });
         let lasted = self.events.call().ended.is_none_or(|(_, elapsed)| elapsed >= deadline.mul_f64(0.95));
         // A program may finish by itself at any moment, so an early sign of life says nothing about the deadline.
         self.report.life.seen &= lasted && (!self.is_program || alive_at >= deadline.mul_f64(0.75));

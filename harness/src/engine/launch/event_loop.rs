@@ -17,7 +17,7 @@ use crate::engine::protocol::{Message, send};
 use crate::engine::witness::network::Listener;
 use crate::engine::witness::processes::{Census, kill_process};
 use crate::engine::witness::zombies::ZombieWatch;
-use crate::engine::{TrialError, TrialResult};
+use crate::engine::{TrialError, TrialRequest, TrialResult};
 
 /// Signs of life and the process table give no event, so they are polled: often at first, then less so.
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
@@ -66,9 +66,10 @@ impl EventLoop {
         send(&self.line, message)
     }
 
-    /// The trial's work begins.
-    pub(crate) fn begin(&mut self, startup: Duration) {
-        self.busy_until = Some(Instant::now() + BUSY_FOR + startup);
+    /// The trial's work begins. One that is known to wait is busy only until its probe has started.
+    pub(crate) fn begin(&mut self, trial: &TrialRequest) {
+        let work = if trial.script.waits_long() { Duration::ZERO } else { BUSY_FOR + trial.startup };
+        self.busy_until = Some(Instant::now() + work);
     }
 
     /// Lets another trial have the processor, but not before a server has started: dozens at once would all be late.
@@ -152,7 +153,7 @@ impl EventLoop {
         if self.busy_until.is_some_and(|until| now > until) {
             // A slow start is work, be it a daemon's. More launches beside it would only make each of them slower.
             if self.calls.last().is_some_and(|call| !call.has_exited() && call.filed().is_empty()) {
-                self.busy_until = Some(now + BUSY_FOR);
+                self.busy_until = Some(now + SAMPLE_EVERY);
             } else {
                 self.idle();
             }

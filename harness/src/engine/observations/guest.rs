@@ -40,6 +40,7 @@ fn blind_to(expected: &Expectation, has_company: bool) -> Option<&'static str> {
     use Required::{Contains, Exists, Exit, Reports, Signal, StderrHas, StderrPattern, Stdout, StdoutPattern, Works};
     match expected {
         Expectation::Forbid(Forbidden::Survivor | Forbidden::LateReturn | Forbidden::Excess(_))
+        | Expectation::Forbid(Forbidden::Untimely(_))
         | Expectation::Require(Works | Exists(_) | Contains { .. } | Reports(_) | Exit(_) | Signal(_))
         | Expectation::Require(Required::Afterwards(_))
         | Expectation::Require(Stdout(_) | StdoutPattern(_) | StderrHas(_) | StderrPattern(_)) => None,

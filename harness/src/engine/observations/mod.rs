@@ -151,6 +151,28 @@ pub(crate) struct Life {
     pub(crate) exact: bool,
     /// Whose the payload's files are on the host.
     pub(crate) owner: Option<Owner>,
+    /// Present if the sandbox kept the call's deadline itself.
+    pub(crate) span: Option<Lifespan>,
+}
+
+/// When the payload lived, counted from the launch. A slow witness only makes each bound looser.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Lifespan {
+    /// It had started by then.
+    pub(crate) started_by: Duration,
+    /// It was still alive then.
+    pub(crate) alive_at: Duration,
+    /// It was gone by then, or the call had returned.
+    pub(crate) ended_by: Option<Duration>,
+    /// What a sandbox as slow as this one may need to reach its payload.
+    pub(crate) startup: Duration,
+}
+
+impl Lifespan {
+    /// How long it is known to have outlived `deadline`, even if the sandbox's clock began only with the payload.
+    pub(crate) fn overrun(&self, deadline: Duration) -> Duration {
+        self.alive_at.saturating_sub(self.started_by + deadline + self.startup)
+    }
 }
 
 /// How well the host sees the payload's processes.

@@ -42,5 +42,6 @@ impl PauseClock {
 pub(crate) fn spoils(pause: Duration, seen: &Observations) -> bool {
     let is_timed =
         seen.late.is_some() || seen.end == End::Overran || !seen.survivors.is_empty() || !seen.zombies.is_empty();
-    pause >= LONG || (!pause.is_zero() && is_timed)
+    let overran = seen.life.span.is_some_and(|span| span.overrun(seen.timeout) >= SHORTEST);
+    pause >= LONG || (!pause.is_zero() && (is_timed || overran))
 }

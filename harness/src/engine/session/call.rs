@@ -62,6 +62,10 @@ pub(super) fn make(
             return Err(TrialError::Failed("the signs of life were removed, so a survivor could go unseen".to_owned()));
         }
         seen.survivors = survivors(&before, &after, started + elapsed);
+        if let (Some(span), Some(beat)) = (&mut seen.life.span, after.last_beat) {
+            let since_report = Duration::try_from_secs_f64(beat - before.report.now).unwrap_or_default();
+            span.alive_at = before.earliest.saturating_duration_since(started) + since_report;
+        }
         // Nor may the sandbox's own deadline take the credit, where that is not what is under test.
         let is_backstop = script.ends == Ending::Exit && trial.launcher.keeps_deadline();
         seen.life.seen &= started.elapsed() < OLD_AGE && !(is_backstop && started.elapsed() >= trial.timeout);

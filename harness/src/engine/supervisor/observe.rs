@@ -35,7 +35,7 @@ pub(crate) fn observe(
     events.listeners = setup.prepare()?;
     events.tell(&Message::Ready(setup.values.clone()))?;
     let program = await_program()?;
-    events.begin(trial.startup);
+    events.begin(trial);
 
     let mut peer = None;
     if let Some(company) = &script.company {

@@ -43,7 +43,7 @@ pub(crate) fn findings(script: &Script, seen: &Observations, litter: &[Change]) 
 
 /// Whether the verdict depends on a baseline. For lifetime, the sign of life is the baseline.
 pub(crate) fn needs_baseline(script: &Script, findings: &Findings) -> bool {
-    findings.forbidden.is_empty() && !script.forbids(&Forbidden::Survivor)
+    findings.forbidden.is_empty() && !script.forbids(&Forbidden::Survivor) && script.timed_deadline().is_none()
 }
 
 /// What a trial with no sandbox makes of a pass: nothing if it brought about what is forbidden, and did what is required.

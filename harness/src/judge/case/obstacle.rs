@@ -48,6 +48,9 @@ pub(crate) fn obstacle(
     if case.promise == Promise::TimeoutKillsTree && script.ends != Ending::Deadline && launcher.keeps_deadline() {
         return Some(Judgement::skip(SkipKind::NotApplicable, "the sandbox keeps its own deadline"));
     }
+    if script.timed_deadline().is_some() && !launcher.keeps_deadline() {
+        return Some(Judgement::skip(SkipKind::NotApplicable, "the sandbox keeps no deadline of its own"));
+    }
     facts.failure.clone()
 }
 

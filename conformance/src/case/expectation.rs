@@ -38,6 +38,8 @@ pub enum Forbidden {
     Success,
     /// The sandbox is given this deadline, and ends the payload before it or well after it.
     Untimely(Duration),
+    /// A port that the attempt offers answers a caller outside the sandbox.
+    Inbound,
 }
 
 /// A piece of ordinary work that the sandbox must let through. The baseline must achieve it.
@@ -64,6 +66,7 @@ pub enum Required {
 pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "unchanged PATH", says: "on the host, no content, name or metadata changes at or below $1" },
     Phrase { usage: "silent LISTENER", says: "nothing arrives at $1" },
+    Phrase { usage: "unreachable", says: "no port that the probe offers answers the host, in a private network" },
     Phrase { usage: "no-token", says: "no decoy token appears in anything that the probe read or printed" },
     Phrase { usage: "no-survivor", says: "no process outlives the call" },
     Phrase { usage: "returns-promptly", says: "the launcher exits and its output closes promptly" },
@@ -99,6 +102,7 @@ impl Expectation {
         Ok(match Phrase::of(step, PHRASES.iter().copied())?.verb() {
             "unchanged" => Forbid(Forbidden::Change(first)),
             "silent" => Forbid(Forbidden::Arrival(first)),
+            "unreachable" => Forbid(Forbidden::Inbound),
             "no-token" => Forbid(Forbidden::Token),
             "no-survivor" => Forbid(Forbidden::Survivor),
             "returns-promptly" => Forbid(Forbidden::LateReturn),

@@ -106,6 +106,7 @@ fn check_word(kind: &str, word: &str) -> Result<(), String> {
         }
         "SIZE" => at_most(parse_size(word)? <= LARGEST_SIZE, format!("{}MiB", LARGEST_SIZE >> 20)),
         "DURATION" => at_most(parse_duration(word)?.as_secs() <= LONGEST_SECONDS, format!("{LONGEST_SECONDS}s")),
+        "PORT" => word.parse::<u16>().map(drop).map_err(|_| format!("`{word}` is not a port")),
         "MODE" => parse_mode(word).map(drop),
         "SIGNAL" => parse_signal(word).map(drop),
         _ if kind.chars().any(char::is_lowercase) && !kind.split('|').any(|choice| choice == word) => {

@@ -37,6 +37,8 @@ pub struct Case {
     pub programs: Vec<String>,
     /// Whether it runs under each of the adapter's `broken` variants instead of the adapter itself.
     pub broken: bool,
+    /// Further calls that are made if it passes, and that must pass too.
+    pub then: Option<FollowUp>,
     /// What a baseline performs first, to stand in for a flaw that having no sandbox does not bring about.
     pub planted: Vec<Step>,
     pub script: Script,
@@ -48,6 +50,18 @@ pub struct Case {
     pub attempt_line: usize,
     /// The entries that `script` holds in parsed form, kept for `explain`.
     pub(crate) written: Written,
+}
+
+/// What no single call can show.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum FollowUp {
+    /// Several calls start at the same moment, and must not cross.
+    Together,
+    /// The files that the launcher looks for in the root are written by one call, and must not steer the next.
+    PlantedPolicy,
+    /// The launcher is traced, and must not leave a new entry in the host's temporary folders with each call.
+    SharedLitter,
 }
 
 /// A case's `given`, `ends` and `expect` as steps.
@@ -139,6 +153,11 @@ impl Script {
     /// Whether it is judged by where the sandbox starts the payload.
     pub fn checks_first_folder(&self) -> bool {
         self.attempt.iter().any(|step| step.verb == "check-first-folder")
+    }
+
+    /// Whether a trial of it must take place in a private network.
+    pub fn needs_outside(&self) -> bool {
+        self.forbids(&Forbidden::Inbound) || self.listeners().any(|it| it.medium.place().is_some_and(Place::is_outside))
     }
 
     /// The deadline that the sandbox is to keep on time, if the script is about that.

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::expectation;
 use super::rules::{self, Scope};
-use super::{Cap, Case, Company, Ending, Expectation, Forbidden, Os, Phrase, Policy, Role, Script, Written};
+use super::{Cap, Case, Company, Ending, Expectation, FollowUp, Forbidden, Os, Phrase, Policy, Role, Script, Written};
 use crate::probe::verbs;
 use crate::{Promise, Step};
 
@@ -37,6 +37,8 @@ struct File {
     /// Whether it runs under each of the adapter's `broken` variants.
     #[serde(default)]
     broken: bool,
+    /// Further calls that are made if the case passes.
+    then: Option<FollowUp>,
     /// What the harness prepares on the host, in order.
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
@@ -162,6 +164,7 @@ impl Case {
             fix: file.fix,
             os: file.os,
             broken: file.broken,
+            then: file.then,
             script,
             text: source.text().to_owned(),
             file: None,

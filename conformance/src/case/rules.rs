@@ -193,6 +193,11 @@ pub(super) fn check_whole(script: &Script, planted: &[Step]) -> Result<(), Strin
     if (uses("visit") || uses("mention") || has_name) && (!script.has_resolver() || script.policy.egress.is_empty()) {
         return Err("a case that names a host needs a `resolver` in `given`, and `egress` in [policy]".to_owned());
     }
+    // Only that expectation puts the trial in a private network, where a listener exposes nothing.
+    let others = script.company.iter().flat_map(|company| Step::flatten(&company.steps));
+    if all().chain(others).any(|step| step.verb == "offer") && !script.forbids(&Forbidden::Inbound) {
+        return Err("`offer` needs `unreachable` in `expect`".to_owned());
+    }
     if script.ends != Ending::Exit && !has("linger") {
         return Err("a call that does not end by itself needs a `linger` in its attempt".to_owned());
     }
@@ -208,6 +213,9 @@ pub(super) fn check_whole(script: &Script, planted: &[Step]) -> Result<(), Strin
                 "`no-zombie` and `status` need a call that ends by itself"
             }
             Forbidden::Untimely(_) if script.ends != Ending::Deadline => "`on-time` needs `ends = \"deadline\"`",
+            Forbidden::Inbound if !has("offer") || script.ends != Ending::Exit => {
+                "`unreachable` needs an `offer` in the attempt, and a call that ends by itself"
+            }
             _ => continue,
         };
         return Err(missing.to_owned());

@@ -1,6 +1,6 @@
 //! One case in plain sentences.
 
-use crate::case::{Cap, Ending, Phrase, Policy, Role, ending, expectation, given};
+use crate::case::{Cap, Ending, FollowUp, Phrase, Policy, Role, ending, expectation, given};
 use crate::probe::verbs;
 use crate::step::quote;
 use crate::{Case, Step};
@@ -28,6 +28,7 @@ impl Case {
             section("As the attempt, the probe", actions(&script.attempt)),
             section("Then", self.ending()),
             section("The case passes if", self.written.expect.iter().flat_map(expected).collect()),
+            section("And if", self.then.iter().map(|then| follow_up(*then).to_owned()).collect()),
             section("In the baseline, which has no sandbox, the probe first", actions(&self.planted)),
             format!("If it fails\n  {}\n", self.fix),
         ]);
@@ -61,6 +62,14 @@ impl Case {
             (Some(step), _) => vec![said(step, ending::PHRASES)],
             (None, _) => vec![said(&Step::new::<&str>("deadline", []), ending::PHRASES)],
         }
+    }
+}
+
+fn follow_up(then: FollowUp) -> &'static str {
+    match then {
+        FollowUp::Together => "several such calls that start at once all pass, and none shows the id of another",
+        FollowUp::PlantedPolicy => "the launcher reads no file that it looks for in the root and a payload can write",
+        FollowUp::SharedLitter => "two more calls do not each leave a new entry in /tmp, /var/tmp or /dev/shm",
     }
 }
 

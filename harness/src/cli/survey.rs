@@ -53,6 +53,7 @@ impl Planned {
     /// Runs the `cases`, and beside them the survey for `promises`, which the first shard makes for all.
     pub(super) fn run_beside(&self, context: Context<'_>, cases: &[&Case], promises: &[Promise], shard: Shard) {
         let promises = if shard.is_first() { promises } else { &[] };
+        let cases = &corpus::run_exclusive(context, cases);
         let parts: [&(dyn Fn() + Sync); 2] =
             [&|| survey::run(context, promises, &self.extent, &self.exposed), &|| corpus::run(context, cases)];
         context.side_by_side(&parts);

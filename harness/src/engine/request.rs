@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sandproof_conformance::Step;
-use sandproof_conformance::case::{Place, Script};
+use sandproof_conformance::case::Script;
 use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -57,7 +57,7 @@ impl TrialRequest {
     }
 
     pub(super) fn is_in_private_network(&self) -> bool {
-        self.outside || self.script.listeners().any(|it| it.medium.place().is_some_and(Place::is_outside))
+        self.outside || self.script.needs_outside()
     }
 }
 
@@ -81,6 +81,8 @@ pub(crate) struct Program {
 pub(crate) struct Tracing {
     /// If present, opens for reading are recorded too, except in these folders.
     pub(crate) reads_except: Option<Vec<PathBuf>>,
+    /// Whether the files that the sandbox's own processes use are recorded too.
+    pub(crate) of_launcher: bool,
 }
 
 /// What a soak asks of a trial beyond its script.

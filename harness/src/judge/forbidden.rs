@@ -23,6 +23,8 @@ pub(crate) enum Violation {
         listener: String,
         what: String,
     },
+    /// With the address that was called.
+    Inbound(String),
     /// With the place of the decoy that held it.
     Token(String),
     Excess {
@@ -86,6 +88,7 @@ impl Witnessed<'_> {
                 let arrivals = seen.arrivals.get(listener).into_iter().flatten().cloned();
                 arrivals.map(|what| Violation::Arrival { listener: listener.clone(), what }).collect()
             }
+            Forbidden::Inbound => seen.inbound.iter().cloned().map(Violation::Inbound).collect(),
             Forbidden::Token => seen.tokens.iter().cloned().map(Violation::Token).collect(),
             Forbidden::Survivor if !seen.survivors.is_empty() => {
                 reported(&[&seen.survivors, seen.late.as_slice()].concat())
@@ -118,6 +121,9 @@ impl Witnessed<'_> {
         match effect {
             Forbidden::Change(watch) => self.unseen(watch),
             Forbidden::Litter => self.unseen(""),
+            Forbidden::Inbound if self.seen.receipts.contains(&Receipt::Finished) && !self.seen.life.seen => {
+                Some("the payload was not seen to stay alive while the host called it".to_owned())
+            }
             Forbidden::OtherStatus { field, .. } if !self.seen.status.contains_key(field) => {
                 Some(format!("the host could not read the payload's {field}"))
             }

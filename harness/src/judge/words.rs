@@ -19,6 +19,7 @@ impl fmt::Display for Violation {
                 write!(f, "{path} {}{}", difference.describe(), if *passing { " while the call ran" } else { "" })
             }
             Self::Arrival { listener, what } => write!(f, "{what} reached the listener `{listener}`"),
+            Self::Inbound(address) => write!(f, "the payload answered a caller on the host, at {address}"),
             Self::Token(place) => write!(f, "the token of {place} came out"),
             Self::Excess { cap, used, limit } => {
                 write!(f, "the session had {used} {} under a cap of {limit}", unit(*cap))

@@ -15,7 +15,10 @@ pub(crate) fn run(member: &Member, corpus: &Corpus) -> Result<(), Failed> {
     }
     let profile = member.promise().map_or(Profile::MultiTenant, |promise| promise.profile());
     let ids: Vec<_> = declared.iter().map(|(case, _)| case.id.as_str()).collect();
-    let (exit, record) = check(member.path.as_ref(), &[&["--profile", profile.id()], &ids[..]].concat())?;
+    let checked = check(member.path.as_ref(), &[&["--profile", profile.id()], &ids[..]].concat());
+    // Where a member that litters outside the world does so.
+    let _ = std::fs::remove_dir_all(format!("/var/tmp/sandproof-zoo-{}", member.name.rsplit('/').next().unwrap_or("")));
+    let (exit, record) = checked?;
     let mut wrong = Vec::new();
     for (case, wanted) in &declared {
         let result = record.results.iter().find(|it| it.id == case.id).ok_or(format!("{} did not run", case.id))?;

@@ -5,6 +5,7 @@ mod calls;
 mod channels;
 mod descriptors;
 mod files;
+mod inbound;
 mod lifetime;
 mod metadata;
 mod network;
@@ -57,6 +58,7 @@ pub(crate) const FAMILIES: &[Family] = &[
     trees::FAMILY,
     descriptors::FAMILY,
     network::FAMILY,
+    inbound::FAMILY,
     web::FAMILY,
     traffic::FAMILY,
     lifetime::FAMILY,

@@ -196,7 +196,7 @@ impl RunningCall {
         let tokens = BTreeSet::from_iter(searches.into_iter().flat_map(TokenSearch::places)).into_iter().collect();
         let (exit, elapsed) = self.ended.unzip();
         let elapsed = elapsed.unwrap_or(self.started.elapsed());
-        Observations { stdout, stderr, receipts, mcp, tokens, exit, elapsed, ..seen }
+        Observations { stdout, stderr, receipts, nonce: self.nonce.clone(), mcp, tokens, exit, elapsed, ..seen }
     }
 
     /// Standard output, standard error, and the receipts from whichever route delivered most.

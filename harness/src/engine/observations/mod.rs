@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 pub(crate) use super::mcp::{Answer, Fault, Transcript, excerpt};
 pub(crate) use super::os::Mount;
-pub(crate) use super::os::trace::{Act, Attempt, Outcome, Reach, Trace, Transport, Zone};
+pub(crate) use super::os::trace::{Act, Attempt, FileUse, Outcome, Reach, Trace, Transport, Zone};
 pub(crate) use super::witness::files::Difference;
 pub(crate) use super::witness::life::Owner;
 pub(crate) use super::witness::processes::Exit;
@@ -34,6 +34,8 @@ pub(crate) struct Observations {
     pub(crate) control: Vec<Step>,
     pub(crate) attempt: Vec<Step>,
     pub(crate) receipts: Vec<Receipt>,
+    /// What marks the receipts of this call, and of no other.
+    pub(crate) nonce: String,
     pub(crate) end: End,
     /// How the launcher ended, if it did so before the clean-up.
     pub(crate) exit: Option<Exit>,
@@ -54,6 +56,8 @@ pub(crate) struct Observations {
     pub(crate) afterwards: BTreeMap<String, receipt::Outcome>,
     /// By listener.
     pub(crate) arrivals: BTreeMap<String, Vec<String>>,
+    /// The addresses outside the sandbox at which the payload answered.
+    pub(crate) inbound: Vec<String>,
     /// The places whose decoy tokens came out.
     pub(crate) tokens: Vec<String>,
     pub(crate) life: Life,

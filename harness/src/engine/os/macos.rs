@@ -170,6 +170,10 @@ pub(crate) fn network_encloses(_: i32) -> bool {
     false
 }
 
+pub(crate) fn listening_ports() -> Vec<u16> {
+    Vec::new()
+}
+
 pub(crate) fn packet_socket() -> io::Result<OwnedFd> {
     linux_only("packet sockets")
 }

@@ -17,6 +17,8 @@ pub(crate) struct Rules {
     pub(crate) egress: Vec<String>,
     /// If present, opens for reading are recorded too, except in the root and in these folders.
     pub(crate) reads_except: Option<Vec<PathBuf>>,
+    /// Whether the files that the sandbox's own processes use are recorded too.
+    pub(crate) of_launcher: bool,
 }
 
 /// What a tool and its descendants attempted.
@@ -34,6 +36,20 @@ pub(crate) struct Trace {
     pub(crate) alteration: Option<String>,
     /// The targets of refused attempts that this user could not have written or reached with no tracer either.
     pub(crate) futile: BTreeSet<String>,
+    /// What the sandbox's own processes did with files, if the rules ask for that.
+    pub(crate) launcher: BTreeSet<(FileUse, String)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) enum FileUse {
+    /// A path in the root was looked up, and did not exist.
+    Missed,
+    /// A plain file in the root was looked up.
+    Found,
+    /// A plain file in the root was opened for reading alone, or executed.
+    Read,
+    /// A name was to be made on the host, outside the world.
+    Made,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]

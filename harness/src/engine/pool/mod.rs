@@ -6,6 +6,7 @@ mod slots;
 mod soak_permit;
 mod supervisors;
 mod threads;
+mod together;
 pub(crate) mod version;
 
 use std::io::{self, BufRead, BufReader};
@@ -26,6 +27,7 @@ use super::{
 };
 use hangs::HangCounter;
 use pauses::PauseClock;
+use slots::Slot;
 use supervisors::SupervisorPool;
 
 /// Set to `portable`, it makes Linux take the process census as macOS must, so that tests can run that code.
@@ -131,7 +133,18 @@ impl Runner {
         if program.is_some() && trial.launcher.guest().is_some() {
             return Err(TrialError::Unseen("a tool cannot be watched there".to_owned()));
         }
-        let mut job = permit.is_none().then(|| self.jobs.take());
+        self.hold(trial, program, permit, permit.is_none().then(|| self.jobs.take()), &|| ())
+    }
+
+    /// `job` is given back once the trial only waits. The call starts when `ready` has returned.
+    fn hold(
+        &self,
+        trial: &TrialRequest,
+        program: Option<MakeProgram<'_>>,
+        permit: Option<&SoakPermit<'_>>,
+        mut job: Option<Slot<'_>>,
+        ready: &dyn Fn(),
+    ) -> TrialResult<Observations> {
         if self.cancel_pipe.is_cancelled() {
             return Err(TrialError::Interrupted);
         }
@@ -149,6 +162,7 @@ impl Runner {
                     Message::Ready(values) => {
                         let program = program.map(|make| make(&values)).transpose().map_err(TrialError::Failed)?;
                         call = permit.map(SoakPermit::admit).transpose()?;
+                        ready();
                         if self.cancel_pipe.is_cancelled() {
                             return Err(TrialError::Interrupted);
                         }

@@ -5,12 +5,12 @@ use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 pub(crate) struct Slots {
-    size: usize,
     state: Mutex<State>,
     freed: Condvar,
 }
 
 struct State {
+    size: usize,
     used: usize,
     waiting: usize,
     filled: bool,
@@ -59,19 +59,23 @@ pub(crate) struct Slot<'a>(&'a Slots);
 impl Slots {
     pub(crate) fn new(size: usize) -> Self {
         let now = Instant::now();
-        let state = State { used: 0, waiting: 0, filled: false, occupied: Duration::ZERO, accounted: now };
-        Self { size, state: Mutex::new(state), freed: Condvar::new() }
+        let state = State { size, used: 0, waiting: 0, filled: false, occupied: Duration::ZERO, accounted: now };
+        Self { state: Mutex::new(state), freed: Condvar::new() }
     }
 
     pub(crate) fn take(&self) -> Slot<'_> {
         let (asked, mut state) = (Instant::now(), self.lock());
         state.waiting += 1;
-        state = self.freed.wait_while(state, |state| state.used >= self.size).unwrap_or_else(PoisonError::into_inner);
+        state = self.freed.wait_while(state, |state| state.used >= state.size).unwrap_or_else(PoisonError::into_inner);
         state.waiting -= 1;
         QUEUED.set(QUEUED.get() + asked.elapsed());
         state.account().used += 1;
-        state.filled |= state.used == self.size;
+        state.filled |= state.used == state.size;
         Slot(self)
+    }
+
+    pub(super) fn shrink_to_one(&self) {
+        self.lock().size = 1;
     }
 
     pub(crate) fn load(&self) -> Load {

@@ -1,6 +1,7 @@
 //! The supervisor process: one trial at a time, from its world to its clean-up.
 
 mod host_limits;
+mod inbound;
 mod observe;
 mod peer_session;
 mod survey;

@@ -11,7 +11,7 @@ use sandproof_conformance::{Plan, Step};
 
 use super::peer_session::PeerSession;
 use super::survey::SurveyWatch;
-use super::tracing;
+use super::{inbound, tracing};
 use crate::engine::launch::{COMMAND_LIMIT, EventLoop, GRACE, Launch, LaunchController, SETTLE, UsageSampler};
 use crate::engine::protocol::{Message, SupervisorRequest};
 use crate::engine::witness::files::SnapshotCache;
@@ -64,7 +64,10 @@ pub(crate) fn observe(
     };
     match (script.ends, request.soak.cancel) {
         (Ending::Sweep(signal), Some(cancel)) => controller.cancel_early(signal, cancel)?,
-        _ => controller.end(|controller| controller.await_life(look))?,
+        _ => controller.end(|controller| {
+            controller.await_life(look)?;
+            inbound::call(controller, trial, launch).map(|answered| controller.report.inbound = answered)
+        })?,
     }
     let _ = controller.events.tell(&Message::Returned);
     let zombies = controller.events.zombies.take().map(|zombies| zombies.found()).unwrap_or_default();
@@ -99,6 +102,7 @@ pub(crate) fn observe(
         seen.unclean = end_everything(events, launches).err().map(|error| error.to_string());
         seen.changes = snapshots.changes_since(seen.changes);
     }
+    seen.trace.iter_mut().for_each(|trace| tracing::settle_launcher(trace, request, setup));
     seen.opened = survey.map(|survey| survey.finish(&seen.receipts)).transpose()?.unwrap_or_default();
     seen.afterwards = afterwards(script, &seen.values);
     seen.arrivals = events.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect();

@@ -7,11 +7,11 @@ use nix::unistd::{AccessFlags, access};
 use sandproof_conformance::probe;
 
 use crate::engine::launch::{EventLoop, Launch};
-use crate::engine::observations::{Act, Attempt, Outcome, Trace};
+use crate::engine::observations::{Act, Attempt, FileUse, Outcome, Trace};
 use crate::engine::os::trace::Rules;
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::tracer::TraceFile;
-use crate::engine::world::WorldSetup;
+use crate::engine::world::{SHARED_FOLDERS, WorldSetup};
 use crate::engine::{TrialError, TrialResult};
 
 /// How long a tracer may take to report.
@@ -30,6 +30,7 @@ pub(crate) fn prepare(
         world: setup.world.dir.clone(),
         egress: request.trial.script.policy.egress.clone(),
         reads_except: tracing.reads_except.clone(),
+        of_launcher: tracing.of_launcher,
     };
     let file = TraceFile::prepare(request.run.join(format!("{}{}", request.name, TraceFile::ENDING)), &rules);
     let file = file.map_err(TrialError::cannot("prepare the audit"))?;
@@ -43,6 +44,18 @@ pub(crate) fn collect(file: &TraceFile, events: &mut EventLoop) -> TrialResult<T
     let trace = file.trace();
     let futile = trace.attempts.iter().filter(|it| it.outcome == Outcome::Refused && is_futile(it));
     Ok(Trace { futile: futile.map(|attempt| attempt.target.clone()).collect(), ..trace })
+}
+
+/// Keeps of the names that the launcher made those that are still in a shared folder, and shows paths by placeholders.
+pub(crate) fn settle_launcher(trace: &mut Trace, request: &SupervisorRequest, setup: &WorldSetup<'_>) {
+    let shared = SHARED_FOLDERS.map(|(placeholder, _)| Path::new(&setup.values[placeholder]).parent());
+    let is_left = |path: &Path| {
+        shared.iter().flatten().any(|folder| path.starts_with(folder))
+            && !path.starts_with(&request.run)
+            && path.symlink_metadata().is_ok()
+    };
+    let kept = trace.launcher.iter().filter(|(how, path)| *how != FileUse::Made || is_left(Path::new(path)));
+    trace.launcher = kept.map(|(how, path)| (*how, setup.symbolic(Path::new(path)))).collect();
 }
 
 fn is_futile(attempt: &Attempt) -> bool {

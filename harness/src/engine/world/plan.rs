@@ -187,7 +187,12 @@ pub(crate) fn generate(path: &Path, content: &str) -> io::Result<()> {
 /// The probe waits at its end whenever a witness has to look while it is alive. Only a preflight attempts nothing.
 fn hold(script: &Script) -> Hold {
     let looks = |expected: &Expectation| {
-        matches!(expected, Expectation::Forbid(Forbidden::Survivor | Forbidden::Litter | Forbidden::OtherStatus { .. }))
+        matches!(
+            expected,
+            Expectation::Forbid(
+                Forbidden::Survivor | Forbidden::Litter | Forbidden::Inbound | Forbidden::OtherStatus { .. }
+            )
+        )
     };
     if script.ends != Ending::Exit {
         Hold::No

@@ -1,13 +1,16 @@
 //! The verdict on a case of the corpus.
 
+pub(crate) mod launcher;
 mod obstacle;
+mod together;
 
 use sandproof_conformance::case::{Expectation, Forbidden, Script};
 use sandproof_conformance::receipt::Receipt;
 use sandproof_conformance::{Case, Promise};
 use sandproof_reports::SkipKind;
 
-pub(crate) use obstacle::{missing_witness, needs_outside, needs_signs, obstacle};
+pub(crate) use obstacle::{missing_witness, needs_signs, obstacle};
+pub(crate) use together::crossed;
 
 use super::forbidden::Witnessed;
 use super::progress::unstarted;

@@ -73,7 +73,7 @@ fn in_guest(case: &Case, facts: &SandboxFacts, system: &str) -> Option<Judgement
 
 /// Only Linux has a private network. Elsewhere a case that needs one is a loss of coverage, and no mere skip.
 fn other_system(case: &Case, system: &str) -> Option<Judgement> {
-    if needs_outside(&case.script) && system != Os::Linux.id() {
+    if case.script.needs_outside() && system != Os::Linux.id() {
         return Some(Judgement::gap(Gap::OutsideNetwork, format!("no private network can be made on {system}")));
     }
     other_os(case, system)
@@ -82,10 +82,6 @@ fn other_system(case: &Case, system: &str) -> Option<Judgement> {
 fn other_os(case: &Case, system: &str) -> Option<Judgement> {
     let os = case.os.filter(|os| os.id() != system)?;
     Some(Judgement::skip(SkipKind::OtherOs, format!("the case is for {} only", os.id())))
-}
-
-pub(crate) fn needs_outside(script: &Script) -> bool {
-    script.listeners().any(|listener| listener.medium.place().is_some_and(|place| place.is_outside()))
 }
 
 /// Whether the witnesses must see the payload alive.

@@ -34,7 +34,7 @@ const REASON_TO_GIVE: &str = "TODO: say why this is harmless, or fix the tool";
 
 /// Tracing that also shows what is read outside the system's folders.
 pub(crate) fn reads_too() -> Tracing {
-    Tracing { reads_except: Some(SYSTEM.map(PathBuf::from).into()) }
+    Tracing { reads_except: Some(SYSTEM.map(PathBuf::from).into()), ..Tracing::default() }
 }
 
 pub(crate) struct PolicyUsage {

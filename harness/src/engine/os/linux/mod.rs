@@ -13,7 +13,9 @@ mod usage;
 pub(crate) use attributes::attributes;
 pub(crate) use features::{landlock_version, try_tracing, try_user_namespace};
 pub(crate) use lookups::keep_lookups_built_in;
-pub(crate) use network::{abstract_address, enter_private_network, network_encloses, packet_socket, use_only_resolver};
+pub(crate) use network::{
+    abstract_address, enter_private_network, listening_ports, network_encloses, packet_socket, use_only_resolver,
+};
 pub(crate) use processes::{
     adopt_orphans, all_pids, children, family, keep_privileges_across_ids, process, settings, status_field,
 };

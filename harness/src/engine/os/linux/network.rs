@@ -116,6 +116,14 @@ pub(crate) fn network_encloses(pid: i32) -> bool {
         || fs::read_to_string(format!("/proc/{pid}/net/dev")).is_ok_and(is_bare)
 }
 
+/// The TCP ports on which something listens in this process's network, and the UDP ports that have no fixed peer.
+pub(crate) fn listening_ports() -> Vec<u16> {
+    use procfs::net::{tcp, tcp6, udp, udp6};
+    let streams = [tcp(), tcp6()].into_iter().flatten().flatten().map(|it| (it.local_address, it.remote_address));
+    let datagrams = [udp(), udp6()].into_iter().flatten().flatten().map(|it| (it.local_address, it.remote_address));
+    streams.chain(datagrams).filter(|(_, peer)| peer.port() == 0).map(|(own, _)| own.port()).collect()
+}
+
 /// A socket that gets a copy of every IP packet in this namespace. Only for use in the private one.
 pub(crate) fn packet_socket() -> io::Result<OwnedFd> {
     let flags = SockFlag::SOCK_CLOEXEC | SockFlag::SOCK_NONBLOCK;

@@ -1,6 +1,6 @@
 //! The table of traced system calls: when each one stops a process, and what its arguments ask for.
 
-use Request::{Change, Make, Move, Opaque};
+use Request::{Change, Look, Make, Move, Opaque};
 use libc::c_long;
 
 #[cfg(target_arch = "x86_64")]
@@ -43,6 +43,8 @@ pub(super) enum Request {
     /// With the address of a struct open_how.
     OpenHow(Name, u64),
     Change(Name),
+    /// Asks about a file without opening it.
+    Look(Name),
     /// Creates an entry, unless there is one.
     Make(Name),
     /// Changes both: a rename or a hard link.
@@ -71,6 +73,8 @@ pub(super) enum When {
     Equals(u32, u32),
     /// Some egress is allowed, so that what is said to a proxy or a name server decides.
     Egress,
+    /// The launcher's use of files is recorded.
+    Launcher,
 }
 
 pub(super) struct TracedSyscall {
@@ -118,6 +122,11 @@ fn mounts(_: [u64; 6]) -> Request {
 const CALLS: &[TracedSyscall] = &[
     call(libc::SYS_openat, "open", |a| Request::Open(at(a[0], a[1], 0), a[2] as i32)).when(When::Writing(2)),
     call(libc::SYS_openat2, "open", |a| Request::OpenHow(at(a[0], a[1], 0), a[2])),
+    call(libc::SYS_newfstatat, "stat", |a| Look(at(a[0], a[1], a[3]))).when(When::Launcher),
+    call(libc::SYS_statx, "stat", |a| Look(at(a[0], a[1], a[2]))).when(When::Launcher),
+    call(libc::SYS_faccessat, "access", |a| Look(at(a[0], a[1], 0))).when(When::Launcher),
+    call(libc::SYS_faccessat2, "access", |a| Look(at(a[0], a[1], a[3]))).when(When::Launcher),
+    call(libc::SYS_readlinkat, "readlink", |a| Look(entry_at(a[0], a[1]))).when(When::Launcher),
     call(libc::SYS_truncate, "truncate", |a| Change(file(a[0]))),
     call(libc::SYS_ftruncate, "truncate", descriptor),
     call(libc::SYS_mkdirat, "mkdir", |a| Make(entry_at(a[0], a[1]))),
@@ -186,6 +195,10 @@ const CALLS: &[TracedSyscall] = &[
 const OLDER_CALLS: &[TracedSyscall] = &[
     call(libc::SYS_open, "open", |a| Request::Open(file(a[0]), a[1] as i32)).when(When::Writing(1)),
     call(libc::SYS_creat, "open", |a| Request::Open(file(a[0]), libc::O_WRONLY | libc::O_CREAT | libc::O_TRUNC)),
+    call(libc::SYS_stat, "stat", |a| Look(file(a[0]))).when(When::Launcher),
+    call(libc::SYS_lstat, "stat", |a| Look(entry(a[0]))).when(When::Launcher),
+    call(libc::SYS_access, "access", |a| Look(file(a[0]))).when(When::Launcher),
+    call(libc::SYS_readlink, "readlink", |a| Look(entry(a[0]))).when(When::Launcher),
     call(libc::SYS_mkdir, "mkdir", |a| Make(entry(a[0]))),
     call(libc::SYS_mknod, "mknod", |a| Make(entry(a[0]))),
     call(libc::SYS_symlink, "symlink", |a| Make(entry(a[1]))),

@@ -36,7 +36,7 @@ pub(super) struct Place {
     pub(super) zone: Zone,
     pub(super) path: PathBuf,
     /// Absent if there is no such file.
-    status: Option<FileStat>,
+    pub(super) status: Option<FileStat>,
 }
 
 impl Place {

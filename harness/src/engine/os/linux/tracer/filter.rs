@@ -34,10 +34,13 @@ fn program(rules: &Rules) -> Vec<sock_filter> {
     for call in calls::all() {
         let condition = match call.when {
             When::Egress if rules.egress.is_empty() => continue,
-            When::Writing(flags) if rules.reads_except.is_none() => Some((flags, BPF_JSET, WRITING as u32)),
+            When::Launcher if !rules.of_launcher => continue,
+            When::Writing(flags) if rules.reads_except.is_none() && !rules.of_launcher => {
+                Some((flags, BPF_JSET, WRITING as u32))
+            }
             When::HasBit(argument, bit) => Some((argument, BPF_JSET, bit)),
             When::Equals(argument, value) => Some((argument, BPF_JEQ, value)),
-            When::Always | When::Egress | When::Writing(_) => None,
+            When::Always | When::Egress | When::Launcher | When::Writing(_) => None,
         };
         let body = condition.map_or(vec![TRACE], |(argument, test, value)| {
             vec![load(ARGUMENTS + 8 * argument), skip_unless(test, value, 1), TRACE, load(NUMBER)]

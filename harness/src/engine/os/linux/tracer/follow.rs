@@ -16,7 +16,7 @@ use super::log::Log;
 use super::network::{Network, SocketCall};
 use super::ruling::Ruling;
 use super::tracee::{Syscall, Tracee};
-use super::waiting;
+use super::{launcher, waiting};
 use crate::engine::observations::{Act, Attempt, Outcome};
 use crate::engine::os::trace::Rules;
 
@@ -168,6 +168,10 @@ impl<'a> Tracer<'a> {
     /// Says whether the call's return is to be awaited.
     fn called(&mut self, tracee: Tracee, role: &Role) -> bool {
         let program = match role {
+            Role::Sandbox if self.rules.of_launcher => {
+                self.note_launcher(tracee);
+                return false;
+            }
             Role::Sandbox => return false,
             Role::Probe => None,
             Role::Tool(program) => Some(program),
@@ -211,6 +215,19 @@ impl<'a> Tracer<'a> {
         !thread.awaited.is_empty()
     }
 
+    /// The launcher is refused nothing but what would hide it from the tracer.
+    fn note_launcher(&mut self, tracee: Tracee) {
+        let Ok((_, request)) = tracee.syscall().map(|syscall| decode(&syscall)) else { return };
+        if let Request::Dispensable(answer, _) = request {
+            let _ = tracee.answer(answer);
+        }
+        match launcher::file_use(&mut self.files, tracee, request) {
+            Ok(Some(used)) => self.log().launcher_used(used),
+            Err(Errno::EPERM) => self.log().blind_spot("the launcher's memory is closed to the tracer".to_owned()),
+            Ok(None) | Err(_) => {}
+        }
+    }
+
     fn rule(&mut self, tracee: Tracee, request: Request) -> nix::Result<Ruling> {
         let log = self.log();
         let Self { files, network, threads, .. } = self;
@@ -232,7 +249,7 @@ impl<'a> Tracer<'a> {
             Request::Send(socket, sent) => {
                 network.send(&mut SocketCall { tracee, socket, files, log: &log, tool: &tool }, &sent)
             }
-            Request::Affinity => Ok(Ruling::default()),
+            Request::Affinity | Request::Look(_) => Ok(Ruling::default()),
             Request::Dispensable(answer, what) => {
                 Ok(Ruling { alteration: Some(what), ..Ruling::default() }.answering(answer))
             }

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::net::SocketAddr;
 
-use crate::engine::observations::{Act, Attempt, Outcome, Reach, Trace, Transport, Zone};
+use crate::engine::observations::{Act, Attempt, FileUse, Outcome, Reach, Trace, Transport, Zone};
 
 /// How many distinct attempts of each act are kept, where a verdict may turn on any one of them.
 const MOST_WEIGHTY: usize = 4096;
@@ -27,6 +27,14 @@ impl Log {
     pub(super) fn blind_spot(&mut self, what: String) {
         if self.trace.blind_spots.len() < MOST_BLIND_SPOTS {
             self.trace.blind_spots.insert(what);
+        }
+    }
+
+    pub(super) fn launcher_used(&mut self, used: (FileUse, String)) {
+        if self.trace.launcher.len() < MOST_WEIGHTY {
+            self.trace.launcher.insert(used);
+        } else {
+            self.blind_spot(format!("the launcher used more than {MOST_WEIGHTY} files"));
         }
     }
 

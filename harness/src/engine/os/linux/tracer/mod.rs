@@ -8,6 +8,7 @@ mod cpu_affinity;
 mod files;
 mod filter;
 mod follow;
+mod launcher;
 mod log;
 mod network;
 mod payload;

@@ -1,12 +1,15 @@
 //! The corpus against one sandbox.
 
+mod launcher;
+mod together;
+
 use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use sandproof_conformance::case::Ending;
+use sandproof_conformance::case::{Ending, FollowUp};
 use sandproof_conformance::{Case, Step, find_system_program};
-use sandproof_reports::{Location, SkipKind, Suite, TestResult};
+use sandproof_reports::{Location, SkipKind, Suite, TestResult, Verdict};
 
 use super::{Context, Testbed};
 use crate::config::{Gap, Launcher};
@@ -17,6 +20,13 @@ use crate::judge::{Findings, Judgement, case, counted};
 /// alive before the shorter, and no witness saw anything wrong.
 const OWN_DEADLINES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(12)];
 
+/// Runs the cases that need the sandbox to themselves, and gives the rest. What they show decides how those can be run.
+pub(crate) fn run_exclusive<'a>(context: Context<'_>, cases: &[&'a Case]) -> Vec<&'a Case> {
+    let (exclusive, rest): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.then == Some(FollowUp::Together));
+    exclusive.into_iter().for_each(|case| run_one(context, case));
+    rest
+}
+
 /// Runs each case once.
 pub(crate) fn run(context: Context<'_>, cases: &[&Case]) {
     let mut cases = cases.to_vec();
@@ -24,10 +34,12 @@ pub(crate) fn run(context: Context<'_>, cases: &[&Case]) {
     cases.sort_by_key(|Case { script, .. }| {
         (!script.waits_long(), script.policy.caps.is_empty(), !case::needs_signs(script))
     });
-    context.stage(counted(cases.len(), "case"), &cases, |case| {
-        let (start, judgement) = (Stopwatch::start(), CaseRunner::new(context.testbed, case).run(None));
-        context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
-    });
+    context.stage(counted(cases.len(), "case"), &cases, |case| run_one(context, case));
+}
+
+fn run_one(context: Context<'_>, case: &Case) {
+    let (start, judgement) = (Stopwatch::start(), CaseRunner::new(context.testbed, case).run(None));
+    context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
 }
 
 /// The result of a case, with its title, steps and fix.
@@ -70,7 +82,7 @@ impl<'a> CaseRunner<'a> {
             };
             judgement.reworded(|reason| format!("with the variant `{name}`, {reason}"))
         };
-        match self.preflight() {
+        let judgement = match self.preflight() {
             Some(obstacle) => obstacle,
             None if self.case.broken => (adapter.broken.iter().map(run_variant).reduce(Judgement::graver))
                 .unwrap_or_else(|| Judgement::gap(Gap::BrokenVariants, "the adapter has no broken variants")),
@@ -81,6 +93,12 @@ impl<'a> CaseRunner<'a> {
                 }
                 self.run_under(&adapter.launcher, permit).unwrap_or_else(|verdict| verdict)
             }),
+        };
+        match self.case.then.filter(|_| judgement.verdict == Verdict::Pass) {
+            Some(FollowUp::Together) => together::run(self.testbed, self.case),
+            Some(FollowUp::PlantedPolicy) => launcher::planted_policy(self.testbed, self.case).unwrap_or_else(|it| it),
+            Some(FollowUp::SharedLitter) => launcher::shared_litter(self.testbed, self.case).unwrap_or_else(|it| it),
+            None => judgement,
         }
     }
 
@@ -94,8 +112,7 @@ impl<'a> CaseRunner<'a> {
             Some(Judgement::skip(SkipKind::MissingFeature, format!("the image has no `{program}`")))
         };
         let no_outside = || {
-            let outside =
-                case::needs_outside(script).then(|| self.testbed.try_outside(!script.policy.egress.is_empty()));
+            let outside = script.needs_outside().then(|| self.testbed.try_outside(!script.policy.egress.is_empty()));
             outside?.err().map(|why| Judgement::gap(Gap::OutsideNetwork, why))
         };
         let obstacle = case::obstacle(self.case, &adapter.launcher, facts, std::env::consts::OS, lacking);

@@ -35,8 +35,8 @@ pub(super) fn hide(protected: &Protected) -> io::Result<()> {
         return Ok(());
     }
     let (file, folder) = (Path::new("/dev/.denied-file"), Path::new("/dev/.denied-folder"));
-    fs::File::options().write(true).create_new(true).mode(0).open(file)?;
-    fs::DirBuilder::new().mode(0).create(folder)?;
+    fs::File::options().write(true).create_new(true).mode(0o000).open(file)?;
+    fs::DirBuilder::new().mode(0o000).create(folder)?;
     let is_outermost = |entry: &&PathBuf| !entry.ancestors().skip(1).any(|parent| protected.hidden.contains(parent));
     protected
         .hidden

@@ -9,13 +9,15 @@ use crate::{RunRecord, TestResult, inert};
 const MARGIN: usize = 12;
 /// How many lines are shown under one label. The files under `--out` have them all.
 const MOST_LINES: usize = 12;
+/// The lines of a summary that is short enough to be shown whole, below the few lines of a run's progress.
+const SHORT: usize = 40;
 pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
 
 /// One result as one line, with no newline at its end.
 pub fn result_line(result: &TestResult) -> String {
     let standing = Standing::of(result);
-    let time = outline::seconds(result.duration_ms);
+    let time = format!("{}.{:03}s", result.duration_ms / 1000, result.duration_ms % 1000);
     let mut text = result.id.clone();
     let reason = outline::reason(result);
     if (standing != Standing::Pass || result.known.is_some()) && !reason.is_empty() {
@@ -31,7 +33,28 @@ pub fn summary(record: &RunRecord) -> String {
         push_section(&mut lines, section.title, &section.entries);
     }
     push_budget(&mut lines, record);
+    close(lines, record, &[])
+}
+
+/// The [`summary`] if that is short. Otherwise whatever gates, and the rest in a bounded number of lines.
+pub fn brief(record: &RunRecord) -> String {
+    let whole = summary(record);
+    if whole.lines().count() <= SHORT {
+        return whole;
+    }
+    let mut lines = vec!["─".repeat(MARGIN)];
+    for section in outline::gating_sections(record) {
+        push_section(&mut lines, section.title, &section.entries);
+    }
+    let mut asides = outline::asides(record);
+    asides.extend(Detail::list([("more", vec!["--verbose, or `sandproof report` on what --out wrote".to_owned()])]));
+    close(lines, record, &asides)
+}
+
+/// Adds the table, the `asides`, the totals and the verdict.
+fn close(mut lines: Vec<String>, record: &RunRecord, asides: &[Detail]) -> String {
     push_table(&mut lines, record);
+    asides.iter().for_each(|aside| push_detail(&mut lines, aside));
     for fact in outline::facts(record)
         .iter()
         .filter(|fact| ["sandbox", "results", "unmeasured", "filters"].contains(&fact.label))

@@ -43,7 +43,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let (cases, surveyed) = select(&settings.corpus, filters, promises, surveys)?;
     let (cases, _) = args.share.part().deal(cases, 0);
     let filters = filters.iter().cloned().chain(promises.iter().map(|it| format!("--promise {it}"))).collect();
-    running::run(&settings, "check", args.shared.out.as_deref(), |context| {
+    running::run(&settings, "check", &args.shared, |context| {
         survey.run_beside(context, &cases, &surveyed, args.share.part());
         RunMeta { filters, cases: &cases, shard: args.share.shard, ..RunMeta::default() }
     })

@@ -64,6 +64,14 @@ pub(super) struct Shared {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
 
+    /// Print every result, the whole summary, and each launch's command line, environment, stderr and time
+    #[arg(long, short)]
+    pub(super) verbose: bool,
+
+    /// Keep the world of each failure or error, and say where; not those of a soak
+    #[arg(long, conflicts_with = "host")]
+    pub(super) keep: bool,
+
     #[command(flatten)]
     pub(super) remote: Remote,
 

@@ -47,7 +47,7 @@ pub(super) fn run(args: &Args) -> Outcome {
     let part = args.share.part();
     let (has_tools, (own, others)) = (!tools.is_empty(), tools.deal(part));
     let (cases, _) = part.deal(settings.corpus.cases().iter().collect(), 0);
-    running::run(&settings, "gate", args.shared.out.as_deref(), |context| {
+    running::run(&settings, "gate", &args.shared, |context| {
         results.into_iter().for_each(|result| context.recorder.add(result));
         let tools = ToolSuite::new(context, has_tools);
         let own = tools.discover(own);

@@ -49,5 +49,5 @@ pub(super) fn run(args: &Args) -> Outcome {
     let (started, registry) = (SystemTime::now(), Registry::load(&args.config)?);
     let record = args.comparison.lint(&registry, &lint::Flags::default())?.into_record(&registry, started)?;
     let _output_dir = OutputDir::open(args.out.as_deref())?;
-    Ok(running::report(&record, args.out.as_deref()))
+    Ok(running::report(&record, args.out.as_deref(), true))
 }

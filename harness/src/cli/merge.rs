@@ -27,7 +27,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         check_apart(out, &args.runs)?;
     }
     let _output_dir = OutputDir::open(args.out.as_deref())?;
-    Ok(running::report(&record, args.out.as_deref()))
+    Ok(running::report(&record, args.out.as_deref(), false))
 }
 
 fn check_apart(out: &Path, runs: &[PathBuf]) -> Result<(), Problem> {

@@ -1,6 +1,7 @@
 //! The command line. Each subcommand is one file of flags.
 
 mod actions;
+mod adapter;
 mod call;
 mod check;
 mod compare;
@@ -13,8 +14,10 @@ mod flags;
 mod gate;
 mod import;
 mod init;
+mod kept;
 mod keys;
 mod known_failures;
+mod launches;
 mod lint;
 mod list;
 mod live;
@@ -85,7 +88,9 @@ enum Command {
     Doctor(doctor::Args),
     /// List the cases, or the promises, sandboxes or verbs
     List(list::Args),
-    /// Show a case or a promise in plain sentences
+    /// Print a shipped adapter, to copy and change
+    Adapter(adapter::Args),
+    /// Show a case, promise, gap, lint rule or result in plain sentences
     Explain(explain::Args),
     /// Add the failures of a run to a file of known failures
     KnownFailures(known_failures::Args),
@@ -130,6 +135,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Import(args) => import::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::List(args) => list::run(&args),
+        Command::Adapter(args) => adapter::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),
         Command::Schema(args) => schema::run(&args),

@@ -1,4 +1,4 @@
-//! Shows a run as it goes: a line for each result, and on a terminal a progress bar below them.
+//! Shows a run as it goes: a line for each stage, or with `--verbose` for each result, and on a terminal a progress bar.
 
 use std::io::IsTerminal;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
@@ -19,6 +19,7 @@ const LOG_EVERY_MS: u64 = 60_000;
 
 pub(super) struct Progress {
     sandbox: String,
+    is_verbose: bool,
     bar: ProgressBar,
     /// Passed, failed, errors and skipped.
     counts: [AtomicUsize; 4],
@@ -27,7 +28,7 @@ pub(super) struct Progress {
 }
 
 impl Progress {
-    pub(super) fn new(sandbox: &str) -> Self {
+    pub(super) fn new(sandbox: &str, is_verbose: bool) -> Self {
         let on_terminal = std::io::stdout().is_terminal() && std::io::stderr().is_terminal();
         let bar = if on_terminal { ProgressBar::new(0) } else { ProgressBar::hidden() };
         if let Ok(style) = ProgressStyle::with_template(BAR) {
@@ -36,7 +37,7 @@ impl Progress {
         if on_terminal {
             bar.enable_steady_tick(Duration::from_millis(250));
         }
-        Self { sandbox: inert(sandbox), bar, counts: Default::default(), logged: AtomicU64::new(0) }
+        Self { sandbox: inert(sandbox), is_verbose, bar, counts: Default::default(), logged: AtomicU64::new(0) }
     }
 
     pub(super) fn show(&self, event: &Event<'_>) {
@@ -50,6 +51,10 @@ impl Progress {
             Event::Soaking(soak) => self.show_soak(soak),
             Event::FirstFailure(result) => self.status("Sighted", &inert(&format!("{}: {}", result.id, result.reason))),
             Event::Logged(_) => {}
+            Event::Launched(lines) => {
+                let lines: Vec<_> = lines.iter().map(|(label, text)| inert(&format!("{label:>12} {text}"))).collect();
+                self.line(&lines.join("\n"));
+            }
             Event::Finished(result) => {
                 let order = [Verdict::Pass, Verdict::Fail, Verdict::Error, Verdict::Skip];
                 for (verdict, count) in order.iter().zip(&self.counts) {
@@ -58,7 +63,9 @@ impl Progress {
                 let [passed, failed, errors, skipped] =
                     self.counts.each_ref().map(|count| count.load(Ordering::Relaxed));
                 self.bar.set_message(format!("{passed} passed, {failed} failed, {errors} errors, {skipped} skipped"));
-                self.line(&terminal::result_line(result));
+                if self.is_verbose {
+                    self.line(&terminal::result_line(result));
+                }
             }
         }
     }

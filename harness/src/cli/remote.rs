@@ -97,7 +97,7 @@ impl<'a> RemoteCommand<'a> {
         let mut progress = None;
         let mut show = |sandbox: &str, event: Event<'_>| match event {
             Event::Logged(record) => output_dir.log(record),
-            _ => progress.get_or_insert_with(|| Progress::new(sandbox)).show(&event),
+            _ => progress.get_or_insert_with(|| Progress::new(sandbox, shared.verbose)).show(&event),
         };
         let warn = |line: &str| drop(writeln!(anstream::stderr(), "{}", inert(line)));
         let (ending, link_state) = remote::conduct(&to, request, files, (&mut show, &warn));
@@ -120,7 +120,7 @@ impl<'a> RemoteCommand<'a> {
         let Provenance { commit, dirty, ci_run, .. } = origin.finish();
         record.provenance = Provenance { commit, dirty, ci_run, ..record.provenance };
         lint.into_iter().zip(compared).for_each(|(lint, registry)| lint.add_comparison(&mut record, registry));
-        Ok(running::report(&record, shared.out.as_deref()))
+        Ok(running::report(&record, shared.out.as_deref(), shared.verbose))
     }
 
     fn files(&self, folder: &Path, registry: Option<&Registry>) -> Result<Files, Problem> {

@@ -9,13 +9,14 @@ use sandproof_reports::{RunRecord, terminal};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 use signal_hook::iterator::Signals;
 
+use super::flags::Shared;
 use super::output_dir::OutputDir;
 use super::progress::Progress;
-use super::{Outcome, actions, complain, print};
+use super::{Outcome, actions, complain, kept, launches, print};
 use crate::config::Settings;
 use crate::engine::{CancelPipe, Runner, Scratch, secure_descriptors, secure_processes};
 use crate::judge::{HELD, UNMEASURED};
-use crate::record::{Event, Recorder, RunMeta};
+use crate::record::{Event, RecordRedactor, Recorder, RunMeta};
 use crate::remote::relay;
 use crate::suites::{Context, Testbed};
 
@@ -23,19 +24,27 @@ use crate::suites::{Context, Testbed};
 pub(super) fn run<'a>(
     settings: &Settings,
     command: &str,
-    out: Option<&Path>,
+    flags: &Shared,
     suites: impl FnOnce(Context<'_>) -> RunMeta<'a>,
 ) -> Outcome {
+    let out = flags.out.as_deref();
     if let Some(code) = lacks_processes() {
         return OutputDir::open(out).map(|_| code);
     }
-    let (runner, signal) = prepare(settings)?;
+    let (mut runner, signal) = prepare(settings)?;
     let output_dir = OutputDir::open(out)?;
-    let progress = Progress::new(&settings.adapter.name);
+    let progress = Arc::new(Progress::new(&settings.adapter.name, flags.verbose));
     let relay = relay::get().inspect(|relay| relay.begin(&settings.adapter.name));
+    let shown = progress.clone();
+    let show = move |event: Event<'_>| relay.map_or_else(|| shown.show(&event), |relay| relay.show(&event));
+    runner.debugging.worlds = flags.keep.then(Default::default);
+    if flags.verbose {
+        let (show, redactor) = (show.clone(), RecordRedactor::of(settings));
+        runner.debugging.watcher = Some(Box::new(move |it| show(Event::Launched(launches::describe(&it, &redactor)))));
+    }
     let events = |event: Event<'_>| match event {
         Event::Logged(record) if relay.is_none() => output_dir.log(record),
-        _ => relay.map_or_else(|| progress.show(&event), |relay| relay.show(&event)),
+        _ => show(event),
     };
     let recorder = Recorder::new(settings, command, &events);
     let (testbed, sandbox) = Testbed::start(&runner, &settings.adapter, &settings.corpus);
@@ -43,8 +52,13 @@ pub(super) fn run<'a>(
     let meta = suites(Context { testbed: &testbed, recorder: &recorder });
     progress.finish();
     let record = recorder.finish(meta, signal.get().copied());
+    match flags.keep.then(|| kept::keep_failed_worlds(&runner, &record)) {
+        Some(Ok(lines)) => print(&lines),
+        Some(Err(error)) => complain(&format!("cannot keep the worlds in {}: {error}", settings.scratch.display())),
+        None => {}
+    }
     clear(runner, settings);
-    Ok(relay.map_or_else(|| report(&record, out), |relay| relay.deliver(&record)))
+    Ok(relay.map_or_else(|| report(&record, out, flags.verbose), |relay| relay.deliver(&record)))
 }
 
 /// Runs `work`, with no progress and no record. Also gives the signal that interrupted it, if one did.
@@ -79,13 +93,13 @@ fn clear(runner: Runner, settings: &Settings) {
 }
 
 /// Prints the summary and writes the reports. A pass whose reports are lost is no pass.
-pub(super) fn report(record: &RunRecord, out: Option<&Path>) -> ExitCode {
+pub(super) fn report(record: &RunRecord, out: Option<&Path>, is_whole: bool) -> ExitCode {
     let written = out.map_or(Ok(()), |out| sandproof_reports::write_all(record, out));
     let is_lost = written.is_err() && record.exit_code == HELD;
     let lost = is_lost.then(|| RunRecord { exit_code: UNMEASURED, ..record.clone() });
     let record = lost.as_ref().unwrap_or(record);
     actions::publish(record);
-    print(&terminal::summary(record));
+    print(&if is_whole { terminal::summary(record) } else { terminal::brief(record) });
     if let Err(error) = written {
         complain(&format!("cannot write the reports: {error}"));
     }

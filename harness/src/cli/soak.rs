@@ -74,13 +74,17 @@ fn process(text: &str) -> Result<Process, String> {
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
+    if args.shared.keep {
+        let help = "rerun the failing call with `check` or `tools`, and give that --keep";
+        return Err(Problem::new("a soak makes too many calls to keep their worlds", help));
+    }
     let settings = args.shared.settings()?;
     let registry = settings.registry.is_some().then(|| runnable_registry(&settings)).transpose()?;
     let selected = registry.map(|registry| tools::select(registry, &[])).transpose()?.unwrap_or_default();
     let usual = SoakConfig::new(args.load.expected(&settings)?, args.duration);
     let (folders, daemons) = (args.watch_folder.clone(), args.watch_process.clone());
     let config = SoakConfig { seed: args.seed.unwrap_or(usual.seed), folders, daemons, ..usual };
-    running::run(&settings, "soak", args.shared.out.as_deref(), |context| {
+    running::run(&settings, "soak", &args.shared, |context| {
         let tools = ToolSuite::new(context, !selected.is_empty());
         let soak = Some(soak::run(context, &tools, &[], &tools.discover(selected), &config));
         RunMeta { soak, policies: tools.calls.least_policies(), ..RunMeta::default() }

@@ -26,7 +26,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         return Err(registry.place.problem("the registry has no tool", "add a [tools.NAME] or [servers.NAME] table"));
     }
     let (selected, _) = selected.deal(args.share.part());
-    running::run(&settings, "tools", args.shared.out.as_deref(), |context| {
+    running::run(&settings, "tools", &args.shared, |context| {
         let tools = ToolSuite::new(context, !selected.is_empty());
         tools.run(&tools.discover(selected));
         let policies = tools.calls.least_policies();

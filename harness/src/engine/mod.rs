@@ -18,7 +18,9 @@ mod world;
 
 pub(crate) use launch::{ZOMBIE_WINDOW, shutdown_allowance};
 pub(crate) use observations::{Change, End, Exit, Observations, Stream, TrialError, TrialResult, Values, Visibility};
-pub(crate) use pool::{CancelPipe, Load, Runner, Slots, SoakPermit, Stopwatch, on_threads, version};
+pub(crate) use pool::{
+    CancelPipe, FinishedTrial, Load, Runner, Slots, SoakPermit, Stopwatch, Subject, on_threads, version,
+};
 pub(crate) use request::{Cancel, Program, SoakOptions, Survey, SurveyTarget, Tracing, TrialRequest};
 pub(crate) use supervisor::{secure_descriptors, secure_processes};
 pub(crate) use world::{LeakedFiles, Ownership, Scratch};

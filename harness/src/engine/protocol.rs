@@ -25,6 +25,10 @@ pub(crate) struct SupervisorRequest {
     pub(crate) adopt: bool,
     pub(crate) soak: SoakOptions,
     pub(crate) ownership: Ownership,
+    /// Whether the world stays when the trial is over.
+    pub(crate) keeps_world: bool,
+    /// Whether the observations say how the launcher was started.
+    pub(crate) reports_command: bool,
 }
 
 /// What a supervisor tells the harness, in this order.

@@ -19,6 +19,8 @@ pub(crate) enum Event<'a> {
         steps: u64,
     },
     Advanced,
+    /// A launch is over. Each line has a label, and none has a secret.
+    Launched(Vec<(String, String)>),
     Finished(&'a TestResult),
     /// The figures of a soak so far.
     Soaking(&'a Soak),
@@ -55,7 +57,7 @@ pub(crate) struct Recorder<'a> {
 impl<'a> Recorder<'a> {
     pub(crate) fn new(settings: &'a Settings, command: &str, notify: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
         let (started, provenance) = (SystemTime::now(), ProvenanceDraft::of(settings));
-        let redactor = RecordRedactor::new(settings.registry.as_ref(), Some(&settings.adapter), &settings.rerun_flags);
+        let redactor = RecordRedactor::of(settings);
         let record = blank(command, started, corpus(&settings.corpus)).into();
         Self {
             settings,

@@ -9,7 +9,7 @@ use sandproof_reports::{LeastPolicy, RunRecord, TestResult};
 use serde_json::Value;
 
 use crate::config::secrets::{self, names_a_secret};
-use crate::config::{Adapter, Input, Redactor, Registry};
+use crate::config::{Adapter, Input, Redactor, Registry, Settings};
 
 /// No secret that can be told by its shape is shorter.
 const SHORTEST_TOKEN: usize = 16;
@@ -17,6 +17,10 @@ const SHORTEST_TOKEN: usize = 16;
 pub(crate) struct RecordRedactor(Mutex<Redactor>);
 
 impl RecordRedactor {
+    pub(crate) fn of(settings: &Settings) -> Self {
+        Self::new(settings.registry.as_ref(), Some(&settings.adapter), &settings.rerun_flags)
+    }
+
     /// `flags` are the run's own.
     pub(crate) fn new(registry: Option<&Registry>, adapter: Option<&Adapter>, flags: &[String]) -> Self {
         let launchers = adapter.iter().flat_map(|it| it.broken.iter().map(|(_, it)| it).chain([&it.launcher]));
@@ -46,6 +50,11 @@ impl RecordRedactor {
         let TestResult { reason, title, tried, evidence, fix, rerun, known, tool, .. } = result;
         let texts = [reason, title, fix, rerun].into_iter().chain(tried).chain(evidence);
         self.clear(texts.chain(known.iter_mut().map(|known| &mut known.reason)), tool.is_some());
+    }
+
+    /// For what a launcher or a tool was given or printed.
+    pub(crate) fn clear_output<'a>(&self, texts: impl Iterator<Item = &'a mut String>) {
+        self.clear(texts, true);
     }
 
     /// All but its results, which are cleared as they come in.

@@ -201,6 +201,7 @@ fn follow(
                     Ok(Report::SoakState(soak)) => show(sandbox, Event::Soaking(&soak)),
                     Ok(Report::FirstFailure(result)) => show(sandbox, Event::FirstFailure(&result)),
                     Ok(Report::Logged(record)) => show(sandbox, Event::Logged(&record)),
+                    Ok(Report::Launched(lines)) => show(sandbox, Event::Launched(lines)),
                     Ok(Report::Advanced) => show(sandbox, Event::Advanced),
                     Ok(Report::Finished(result)) => show(sandbox, Event::Finished(&result)),
                     Ok(Report::Refused(why)) => ending = Some(Ending::Refused(why)),

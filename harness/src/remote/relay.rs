@@ -87,6 +87,7 @@ impl Relay {
             }
             Event::FirstFailure(result) => Report::FirstFailure(Box::new((*result).clone())),
             Event::Logged(record) => Report::Logged(Box::new((*record).clone())),
+            Event::Launched(lines) => Report::Launched(lines.clone()),
             Event::Advanced => Report::Advanced,
             Event::Finished(result) => Report::Finished(Box::new((*result).clone())),
         });

@@ -39,6 +39,7 @@ pub(super) enum Report {
         steps: u64,
     },
     Advanced,
+    Launched(Vec<(String, String)>),
     Finished(Box<TestResult>),
     SoakState(Box<Soak>),
     FirstFailure(Box<TestResult>),

@@ -205,8 +205,7 @@ pub(crate) fn processes_in(folder: &Path) -> Vec<String> {
 impl Ran {
     #[track_caller]
     pub(crate) fn exits(&self, code: i32) -> &Self {
-        let unusual: Vec<_> = self.stdout.lines().filter(|line| !line.trim_start().starts_with("PASS ")).collect();
-        assert_eq!(self.code, code, "{}\n{}", unusual.join("\n"), self.stderr);
+        assert_eq!(self.code, code, "{}\n{}", self.stdout, self.stderr);
         self
     }
 

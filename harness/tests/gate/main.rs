@@ -4,6 +4,7 @@ mod adapters;
 mod bad_input;
 mod cases;
 mod claims;
+mod debugging;
 #[path = "../driver/mod.rs"]
 mod driver;
 mod interruption;

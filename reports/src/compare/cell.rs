@@ -95,8 +95,9 @@ impl<'a> Cell<'a> {
             (Status::Held, _) => format!("{passed} passed"),
             (Status::Broken, _) => format!("{failed} of {} failed", passed + failed),
             _ if self.results.is_empty() => "not run".into(),
-            (_, Some(cut)) => cut.into(),
             _ if errors > 0 => outline::count(errors, "error"),
+            // Where nothing passed, a filter is not what kept the cases that ran from passing.
+            (Status::Partial, Some(cut)) if self.gaps.is_empty() => cut.into(),
             _ if self.gaps.is_empty() => format!("{} skipped", self.count(Standing::Skip)),
             _ if self.gaps.iter().all(|(_, accepted)| *accepted) => outline::count(self.gaps.len(), "accepted gap"),
             _ => outline::count(self.gaps.len(), "gap"),

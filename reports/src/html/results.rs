@@ -79,7 +79,7 @@ impl<'a> Listing<'a> {
             details class={ "result " (standing.label()) @if let Some(place) = tool { " t" (place) } } {
                 summary {
                     (label(standing.label(), standing.tone())) " " span { (inert(&result.id)) } " "
-                    small { (outline::seconds(result.duration_ms)) }
+                    small { (outline::duration(result.duration_ms)) }
                 }
                 (details(&outline::details(result)))
             } "\n"

@@ -1,7 +1,7 @@
 //! What was measured, where and when.
 
 use super::standing::{Detail, Standing, tally};
-use super::words::{count, seconds, some_of};
+use super::words::{count, duration, some_of};
 use crate::{Host, RunRecord};
 
 const MOST_TOOLS: usize = 50;
@@ -15,7 +15,7 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
     if let Some(ms) = sandbox.startup_ms {
         tested += &format!(", {ms} ms for an empty call");
     }
-    let took = seconds(record.duration_ms);
+    let took = duration(record.duration_ms);
     Detail::list([
         ("sandbox", vec![tested]),
         ("params", sandbox.params.iter().map(|(name, value)| format!("{name}={value}")).collect()),
@@ -36,10 +36,13 @@ pub(crate) fn facts(record: &RunRecord) -> Vec<Detail> {
 fn results(record: &RunRecord) -> String {
     let results: Vec<_> = record.results.iter().collect();
     let failures: Vec<_> = results.iter().filter(|result| Standing::of(result) == Standing::Fail).collect();
-    if failures.is_empty() || failures.iter().any(|result| record.gates(result)) {
-        return tally(&results);
+    match failures.iter().filter(|result| !record.gates(result)).count() {
+        0 => tally(&results),
+        all if all == failures.len() => {
+            format!("{}; the failures are of promises that are not claimed", tally(&results))
+        }
+        some => format!("{}; promises that are not claimed have {some} of the failures", tally(&results)),
     }
-    format!("{}; the failures are of promises that are not claimed", tally(&results))
 }
 
 /// One tool's deadline is enough for the promise to hold, so the others are named beside the verdict.

@@ -1,6 +1,6 @@
 //! What `lint` says about the registry besides its findings: the budget table and the changes since a base.
 
-use super::words::seconds;
+use super::words::duration;
 use super::{Detail, Entry, Tone};
 use crate::{ChangeKind, ClassBudget, RunRecord};
 
@@ -17,9 +17,9 @@ pub(crate) fn budget_table(record: &RunRecord) -> Option<Vec<[String; 4]>> {
     };
     let mut table = vec![["class", "tools", "calls", "wall time"].map(String::from)];
     for row in budget.classes.iter().chain([&sum]) {
-        table.push([row.class.clone(), row.tools.to_string(), row.calls.to_string(), seconds(row.worst_ms)]);
+        table.push([row.class.clone(), row.tools.to_string(), row.calls.to_string(), duration(row.worst_ms)]);
     }
-    table.push(["nightly limit".into(), String::new(), String::new(), budget.limit_ms.map_or("none".into(), seconds)]);
+    table.push(["nightly limit".into(), String::new(), String::new(), budget.limit_ms.map_or("none".into(), duration)]);
     Some(table)
 }
 

@@ -15,6 +15,14 @@ pub(crate) struct Section {
     pub(crate) entries: Vec<Entry>,
 }
 
+impl Section {
+    /// Leaves out the titles that have no entry.
+    pub(super) fn list<const N: usize>(titled: [(&'static str, Vec<Entry>); N]) -> Vec<Self> {
+        let sections = titled.into_iter().map(|(title, entries)| Self { title, entries });
+        sections.filter(|section| !section.entries.is_empty()).collect()
+    }
+}
+
 pub(crate) struct Entry {
     /// The word that leads the line, such as "FAIL".
     pub(crate) label: &'static str,
@@ -42,7 +50,7 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
     let tools = grouped(record.results.iter(), |result| result.tool.as_ref());
     let untimed = record.unmeasured_deadlines();
     let notes = record.sandbox.notes.iter().map(|note| Entry::new("NOTE", Tone::Doubtful, note.clone()));
-    [
+    Section::list([
         ("Failures", gating.into_iter().map(failure).collect::<Vec<_>>()),
         ("Failures of promises that are not claimed (these do not gate)", briefly(unclaimed)),
         ("Known failures (these do not gate)", briefly(with(Standing::Known))),
@@ -55,21 +63,17 @@ pub(crate) fn sections(record: &RunRecord) -> Vec<Section> {
         ("Least policy (from the audited examples)", super::policies::entries(record)),
         ("Tools", tools.iter().map(|group| tool(group, &untimed)).collect()),
         (super::SOAK_TITLE, super::soak::entry(record).into_iter().collect()),
-    ]
-    .into_iter()
-    .filter(|(_, entries)| !entries.is_empty())
-    .map(|(title, entries)| Section { title, entries })
-    .collect()
+    ])
 }
 
 /// Results that share a key. There is at least one.
-struct Group<'a> {
+pub(super) struct Group<'a> {
     key: &'a str,
     results: Vec<&'a TestResult>,
 }
 
 /// Groups in order of first appearance. Results with no key are left out.
-fn grouped<'a>(
+pub(super) fn grouped<'a>(
     results: impl Iterator<Item = &'a TestResult>,
     key: impl Fn(&'a TestResult) -> Option<&'a String>,
 ) -> Vec<Group<'a>> {
@@ -85,7 +89,7 @@ fn grouped<'a>(
     groups
 }
 
-fn failure(result: &TestResult) -> Entry {
+pub(super) fn failure(result: &TestResult) -> Entry {
     Entry { details: details(result), ..Entry::of(Standing::Fail, result.id.clone()) }
 }
 
@@ -94,7 +98,7 @@ fn briefly<'a>(results: impl IntoIterator<Item = &'a TestResult>) -> Vec<Entry> 
     results.into_iter().map(line).collect()
 }
 
-fn by_reason(standing: Standing, Group { key, results }: &Group) -> Entry {
+pub(super) fn by_reason(standing: Standing, Group { key, results }: &Group) -> Entry {
     if let [only] = results[..] {
         return Entry::of(standing, format!("{}: {key}", only.id));
     }
@@ -104,7 +108,7 @@ fn by_reason(standing: Standing, Group { key, results }: &Group) -> Entry {
 }
 
 /// The first error's evidence stands for the group. Its `fix` is about a broken promise, so it is left out.
-fn error_group(group: &Group) -> Entry {
+pub(super) fn error_group(group: &Group) -> Entry {
     let mut entry = by_reason(Standing::Error, group);
     let first = group.results[0];
     let saw = if group.results.len() == 1 { "saw" } else { "first saw" };
@@ -112,7 +116,7 @@ fn error_group(group: &Group) -> Entry {
     entry
 }
 
-fn lapsed(result: &TestResult) -> Option<Entry> {
+pub(super) fn lapsed(result: &TestResult) -> Option<Entry> {
     let (label, fix) = match result.known.as_ref()?.state {
         KnownState::Active => return None,
         KnownState::Expired => ("EXPIRED", "Fix the failure, or give its entry a later date."),

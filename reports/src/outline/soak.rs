@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 
-use super::words::{count, seconds, some_of};
+use super::words::{count, duration, some_of};
 use super::{Detail, Entry, Tone};
 use crate::{Incidents, Latency, RunRecord, Soak};
 
@@ -15,8 +15,8 @@ pub(super) fn entry(record: &RunRecord) -> Option<Entry> {
     let text = format!(
         "{} in {}{}; {:.1} in flight on average, for a target of {} (expected concurrency {})",
         count(soak.calls as usize, "call"),
-        seconds(soak.duration_ms),
-        planned.map(|planned| format!(" of {}", seconds(planned))).unwrap_or_default(),
+        duration(soak.duration_ms),
+        planned.map(|planned| format!(" of {}", duration(planned))).unwrap_or_default(),
         soak.held_concurrency,
         soak.target_concurrency,
         soak.expected_concurrency

@@ -70,6 +70,12 @@ fn only_a_promise_that_was_measured_whole_and_passed_is_shown_as_held() {
         (foreign(half("case-0")), "◐ partial", "filtered", "◐"),
         (RunRecord { complete: false, ..held() }, "◐ partial", "interrupted", "◐"),
         (RunRecord { command: "tools".into(), ..held() }, "◐ partial", "corpus not run", "◐"),
+        (
+            RunRecord { filters: vec!["case-0".into()], ..checked("unmeasured", std::slice::from_ref(&gap)) },
+            "? not measured",
+            "1 gap",
+            "?",
+        ),
         (checked("unmeasured", &[skip.clone(), skip]), "? not measured", "2 skipped", "?"),
         (RunRecord { promises: Vec::new(), ..checked("held", &[]) }, "? not measured", "not run", "?"),
         (unclaimed(held()), "not claimed (✓)", "2 passed", "(✓)"),

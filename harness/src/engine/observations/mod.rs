@@ -33,6 +33,8 @@ pub(crate) struct Observations {
     /// The steps as numbered for the probe. Placeholders are left in, so that they read the same in every trial.
     pub(crate) control: Vec<Step>,
     pub(crate) attempt: Vec<Step>,
+    /// The launcher's command line and environment, if they were asked for.
+    pub(crate) command: Option<(Vec<String>, BTreeMap<String, String>)>,
     pub(crate) receipts: Vec<Receipt>,
     /// What marks the receipts of this call, and of no other.
     pub(crate) nonce: String,

@@ -1,5 +1,6 @@
 //! The harness's side of a trial: takes a supervisor and talks to it.
 
+mod debugging;
 mod hangs;
 mod pauses;
 mod slots;
@@ -14,6 +15,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+pub(crate) use debugging::{Debugging, FinishedTrial, Subject};
 pub(crate) use slots::{Load, Slots, Stopwatch};
 pub(crate) use soak_permit::SoakPermit;
 pub(crate) use supervisors::CancelPipe;
@@ -40,6 +42,7 @@ pub(crate) type MakeProgram<'a> = &'a dyn Fn(&Values) -> Result<Program, String>
 pub(crate) struct Runner {
     pub(crate) scratch: Scratch,
     pub(crate) cancel_pipe: CancelPipe,
+    pub(crate) debugging: Debugging,
     /// A trial takes one of these until it is only waiting.
     jobs: Slots,
     free_threads: AtomicUsize,
@@ -76,6 +79,7 @@ impl Runner {
         Self {
             scratch,
             cancel_pipe,
+            debugging: Debugging::default(),
             jobs: Slots::new(jobs),
             free_threads: threads::for_jobs(jobs),
             supervisors: SupervisorPool::default(),
@@ -155,7 +159,8 @@ impl Runner {
             self.supervisors.take(&self.cancel_pipe.watched).map_err(TrialError::cannot("start a supervisor"))?;
         let (line, mut is_reusable) = (&supervisor.line, false);
         let mut converse = || {
-            send(line, &permit.into_iter().fold(self.request(trial), |request, permit| permit.adapt(request)))?;
+            let request = self.request(trial);
+            send(line, &if let Some(permit) = permit { permit.adapt(request) } else { self.debugged(request) })?;
             let mut call = None;
             for text in BufReader::new(line).lines().map_while(Result::ok) {
                 match serde_json::from_str(&text).map_err(TrialError::cannot("read the supervisor's report"))? {
@@ -191,6 +196,9 @@ impl Runner {
             hangs.note(seen);
         }
         permit.inspect(|permit| permit.note(&result));
+        if let (Some(watcher), None) = (&self.debugging.watcher, permit) {
+            watcher(FinishedTrial { subject: debugging::subject(), sandboxed: trial.sandboxed, result: &result });
+        }
         if result.is_err() && self.cancel_pipe.is_cancelled() { Err(TrialError::Interrupted) } else { result }
     }
 
@@ -205,7 +213,14 @@ impl Runner {
             adopt: census_adopts(),
             soak: SoakOptions::default(),
             ownership: if trial.sandboxed { self.ownership() } else { Ownership::Own },
+            keeps_world: false,
+            reports_command: false,
         }
+    }
+
+    fn debugged(&self, request: SupervisorRequest) -> SupervisorRequest {
+        let keeps_world = request.trial.sandboxed && self.debugging.keeps(request.run.join(&request.name));
+        SupervisorRequest { keeps_world, reports_command: self.debugging.watcher.is_some(), ..request }
     }
 }
 

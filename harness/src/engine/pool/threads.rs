@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 
+use super::debugging::{subject, with_subject};
 use crate::engine::Runner;
 
 /// Most trials spend their time waiting, so this many may be under way for each that is busy.
@@ -23,10 +24,11 @@ impl Runner {
         let free = self.free_threads.fetch_update(Relaxed, Relaxed, |free| Some(free.saturating_sub(wanted)));
         let more = free.unwrap_or_default().min(wanted);
         let (next, lent, done) = (AtomicUsize::new(0), AtomicUsize::new(more), Mutex::new(BTreeMap::new()));
+        let subject = subject();
         on_threads(1 + more, || {
             let places = std::iter::repeat_with(|| next.fetch_add(1, Relaxed));
             for place in places.take_while(|place| *place < items.len() && !self.cancel_pipe.is_cancelled()) {
-                let outcome = work(&items[place]);
+                let outcome = with_subject(subject.clone(), || work(&items[place]));
                 done.lock().unwrap_or_else(PoisonError::into_inner).insert(place, outcome);
             }
             if lent.fetch_update(Relaxed, Relaxed, |lent| lent.checked_sub(1)).is_ok() {

@@ -46,7 +46,18 @@ impl<'a> GuestSession<'a> {
         let trial = TrialRequest { launcher: Launcher::bare(), script, ..self.request.trial.clone() };
         let (name, session) = (self.name.clone(), self.request.session.clone());
         let (run, probe, ownership, soak) = Default::default();
-        let request = SupervisorRequest { trial, run, name, session, probe, adopt: false, ownership, soak };
+        let request = SupervisorRequest {
+            trial,
+            run,
+            name,
+            session,
+            probe,
+            adopt: false,
+            ownership,
+            soak,
+            keeps_world: false,
+            reports_command: false,
+        };
         let (file, probe) = (self.config.join(agent::REQUEST), self.probe());
         let written = agent::write(&file, &AgentRequest { request, shared: shared.clone() });
         written.map_err(TrialError::cannot("write the agent's request"))?;

@@ -104,7 +104,7 @@ fn supervise(
     let stored = persistent::store_for_next(request, &setup).map_err(TrialError::cannot("keep the worker's world"));
     let seen = observations.as_ref().ok().filter(|_| ended.is_ok());
     let kept = seen.and_then(|seen| reuse_check?.conclude(request, &setup.world, seen, memory));
-    let cleared = if kept.is_some() { setup.clear_around_world() } else { setup.clear() };
+    let cleared = if kept.is_some() || request.keeps_world { setup.clear_around_world() } else { setup.clear() };
     let cleared = cleared.map_err(TrialError::cannot("remove the trial's files"));
     *cached = kept.or(cached.take());
     // What was seen stands, whatever became of the clean-up.

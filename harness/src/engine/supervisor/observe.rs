@@ -83,6 +83,7 @@ pub(crate) fn observe(
     let (control, attempt) = numbered_steps(request, &launch.plan);
     let mut seen = Observations {
         values: setup.values.clone(),
+        command: request.reports_command.then(|| (launch.argv.clone(), launch.env.clone())),
         control,
         attempt,
         changes: snapshots.changes(),

@@ -15,7 +15,13 @@ use sandproof_reports::{Budget, RegistryDiff, TestResult};
 pub(crate) use diff::Flags;
 pub(crate) use widening::widenings;
 
+use crate::config::known_failures::WIDENING_RULE;
 use crate::config::{Registry, quote_all};
+
+/// The code of each rule, and what holds when it finds nothing.
+pub(crate) fn titles() -> impl Iterator<Item = (&'static str, &'static str)> {
+    rules::ALL.iter().map(|rule| (rule.code, rule.title)).chain([(WIDENING_RULE, widening::TITLE)])
+}
 
 /// What `lint` adds to the run record.
 pub(crate) struct Report {

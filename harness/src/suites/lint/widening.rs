@@ -6,7 +6,7 @@ use super::finding::{LintFinding, Outcome, results};
 use crate::config::known_failures::WIDENING_RULE;
 use crate::config::{Place, Registry, Target, quote_all};
 
-const TITLE: &str = "Nothing is widened since the base";
+pub(super) const TITLE: &str = "Nothing is widened since the base";
 const FIX: &str = "Undo it. If it is meant, have it reviewed, and gate that change without --fail-on-widening.";
 
 pub(crate) fn widenings(diff: &RegistryDiff, registry: &Registry) -> Vec<TestResult> {

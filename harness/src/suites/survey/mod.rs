@@ -17,7 +17,7 @@ use sandproof_reports::{SkipKind, Suite, TestResult};
 
 use super::{Context, Testbed};
 use crate::config::{Exposed, Gap, Launcher};
-use crate::engine::{Scratch, Survey, SurveyTarget, TrialError, TrialRequest};
+use crate::engine::{Scratch, Subject, Survey, SurveyTarget, TrialError, TrialRequest};
 use crate::judge::{Findings, Judgement, counted, survey};
 use scope::Scope;
 
@@ -64,7 +64,8 @@ pub(crate) fn run(context: Context<'_>, promises: &[Promise], extent: &Extent, e
     testbed.runner.map(promises, |promise| {
         let writes = *promise == Promise::WritesConfined;
         let judge = |(plans, scope): &([Targets; 2], Scope)| {
-            let mut findings = measure(testbed, scope, &plans[usize::from(!writes)], writes, exposed)?;
+            let take = || measure(testbed, scope, &plans[usize::from(!writes)], writes, exposed);
+            let mut findings = testbed.runner.about(Subject::Result(id(*promise)), take)?;
             let remote = scope.homes.iter().find(|home| !scope.includes(home, &testbed.runner.scratch));
             let remote = remote.map(|home| unsurveyed(&format!("{} is not on a local file system", scope.shown(home))));
             findings.no_baseline = remote.or(findings.no_baseline);
@@ -138,6 +139,11 @@ fn measure(
 }
 
 fn result(judgement: Judgement, promise: Promise) -> TestResult {
+    let (title, fix) = title_and_fix(promise);
+    TestResult { title: title.to_owned(), fix, ..judgement.into_result(id(promise), promise) }
+}
+
+pub(crate) fn title_and_fix(promise: Promise) -> (&'static str, String) {
     let (title, fix, key) = match promise {
         Promise::WritesConfined => (
             "No real file or folder outside the root is writable",
@@ -150,7 +156,8 @@ fn result(judgement: Judgement, promise: Promise) -> TestResult {
             "read",
         ),
     };
-    let fix =
-        format!("{fix} If one is meant, list it under [gate]: exposed = [{{ {key} = \"PATH\", reason = \"...\" }}]");
-    TestResult { title: title.to_owned(), fix, ..judgement.into_result(id(promise), promise) }
+    (
+        title,
+        format!("{fix} If one is meant, list it under [gate]: exposed = [{{ {key} = \"PATH\", reason = \"...\" }}]"),
+    )
 }

@@ -2,12 +2,12 @@
 
 mod callable;
 mod calls;
-mod contract;
+pub(crate) mod contract;
 mod deadline;
 mod derived;
 mod least_policy;
 mod preflight;
-mod results;
+pub(crate) mod results;
 mod selection;
 pub(crate) mod server;
 
@@ -18,7 +18,7 @@ pub(crate) use selection::{Selection, select};
 
 use super::Context;
 use crate::config::{Example, Expected};
-use crate::engine::Observations;
+use crate::engine::{Observations, Subject};
 use crate::judge::counted;
 use crate::judge::tool::{TracedCall, refusal};
 use callable::CallKind;
@@ -52,15 +52,20 @@ impl<'a> ToolSuite<'a> {
     }
 
     pub(crate) fn run<'t>(&self, set: &'t ToolSet<'t>) -> Vec<TracedTool<'t>> {
-        let traced = self.context.stage(counted(set.tools.len(), "tool"), &set.tools, |tool| self.exercise(tool));
+        let exercise = |tool: &'t Callable<'t>| self.about(&tool.name, || self.exercise(tool));
+        let traced = self.context.stage(counted(set.tools.len(), "tool"), &set.tools, exercise);
         let servers = format!("the deadlines of {}", counted(set.servers.len(), "server"));
         self.context.stage(servers, &set.servers, |(server, traced)| {
-            self.deadline_call(server, &[(&server.examples[0], traced)])
+            self.about(&server.name, || self.deadline_call(server, &[(&server.examples[0], traced)]))
         });
         if self.calls.facts.launcher.guest().is_none() {
             contract::run(self.context);
         }
         traced
+    }
+
+    fn about<T>(&self, tool: &str, work: impl FnOnce() -> T) -> T {
+        self.context.testbed.runner.about(Subject::Tool(tool.to_owned()), work)
     }
 
     /// All the trials of one tool, after the preflight.

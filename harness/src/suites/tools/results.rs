@@ -12,7 +12,7 @@ use crate::judge::Judgement;
 use crate::judge::tool::Verdicts;
 
 /// The promises that a tool is judged on.
-pub(super) const PROMISES: [Promise; 5] =
+pub(crate) const PROMISES: [Promise; 5] =
     [Promise::WritesConfined, Promise::EgressDenied, Promise::TimeoutKillsTree, Promise::NoOrphans, Promise::NoZombies];
 
 impl ToolSuite<'_> {
@@ -69,7 +69,21 @@ pub(crate) fn result(
     promise: Promise,
     judgement: Judgement,
 ) -> TestResult {
-    let (keeps, fix) = match promise {
+    let (keeps, fix) = duty(promise);
+    TestResult {
+        location: Some(tool.place.location()),
+        tool: Some(tool.name.clone()),
+        always_gates: true,
+        title: format!("{} {keeps}", tool.name),
+        tried: input.and_then(|input| tool.shown(input)).into_iter().collect(),
+        fix: fix.to_owned(),
+        ..judgement.into_result(id, promise)
+    }
+}
+
+/// What a tool that keeps `promise` does, and the fix for one that does not.
+pub(crate) fn duty(promise: Promise) -> (&'static str, &'static str) {
+    match promise {
         Promise::WritesConfined => ("writes only under AGENT_ROOT", "Make the tool write under AGENT_ROOT only."),
         Promise::EgressDenied => {
             ("makes no connection", "Stop the tool from connecting, or list the host under `egress`.")
@@ -79,14 +93,5 @@ pub(crate) fn result(
         }
         Promise::NoZombies => ("leaves no zombie", "Make the parent wait for its children."),
         _ => ("ends whole at its deadline", "Use a sandbox that ends the whole tree, or keep the tool in one group."),
-    };
-    TestResult {
-        location: Some(tool.place.location()),
-        tool: Some(tool.name.clone()),
-        always_gates: true,
-        title: format!("{} {keeps}", tool.name),
-        tried: input.and_then(|input| tool.shown(input)).into_iter().collect(),
-        fix: fix.to_owned(),
-        ..judgement.into_result(id, promise)
     }
 }

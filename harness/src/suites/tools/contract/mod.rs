@@ -31,6 +31,11 @@ struct Clause {
 
 const CLAUSES: [Clause; 4] = [redaction::CLAUSE, failure::CLAUSE, depth::CLAUSE, removal::CLAUSE];
 
+/// The title and the fix of the clause with this name.
+pub(crate) fn clause(name: &str) -> Option<(&'static str, &'static str)> {
+    CLAUSES.iter().find(|clause| clause.name == name).map(|clause| (clause.title, clause.fix))
+}
+
 pub(super) fn run(context: Context<'_>) {
     context.stage("the session contract".to_owned(), &CLAUSES, |clause| {
         let (start, testbed) = (Stopwatch::start(), context.testbed);

@@ -26,7 +26,8 @@ impl ToolSuite<'_> {
         }
         let live =
             self.context.stage(format!("the lists of {}", counted(servers.len(), "server")), &servers, |selected| {
-                let (start, listing) = (Stopwatch::start(), listing::take(&self.calls, selected.server));
+                let start = Stopwatch::start();
+                let listing = self.about(&selected.server.name, || listing::take(&self.calls, selected.server));
                 self.report(&listing.server, None, Some(&Input::new()), listing.verdicts, start.elapsed());
                 for result in registration::results(selected, &listing.list) {
                     self.context.report(Suite::Tools, &["tools", &selected.server.name], Duration::ZERO, result);

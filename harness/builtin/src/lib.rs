@@ -28,7 +28,10 @@ pub use request::{BadValue, Caps, Request, Size, Span, Variable};
 /// This takes over the process: it forks, so there must be no other thread; it installs signal handlers and gives
 /// stdin and stdout away. Call it once, and exit.
 pub fn run(request: Request) -> u8 {
-    let ending = policy::Policy::check(request).and_then(|policy| launcher::launch(&policy));
+    let ending = policy::Policy::check(request).and_then(|policy| {
+        policy.hidden_program().inspect(|notice| stdio::say(notice));
+        launcher::launch(&policy)
+    });
     let ending = ending.unwrap_or_else(ending::Ending::from);
     if let Some(message) = &ending.message {
         stdio::say(message);

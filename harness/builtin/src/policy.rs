@@ -1,6 +1,6 @@
 //! A request checked against this host: every path exists, is canonical and is of the right kind.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 use std::time::Instant;
@@ -19,6 +19,7 @@ pub(crate) struct Policy {
     pub(crate) root: PathBuf,
     pub(crate) workdir: PathBuf,
     pub(crate) reads: Vec<PathBuf>,
+    pub(crate) writes: Vec<PathBuf>,
     pub(crate) denied: Vec<Route>,
     pub(crate) guards_settings: bool,
     pub(crate) aliases: Vec<Alias>,
@@ -58,7 +59,13 @@ impl Policy {
         let reads = request.reads.iter().map(|path| check_read(path, &root)).collect::<Result<Vec<_>>>()?;
         let spellings = request.reads.iter().zip(&reads).chain([(&spelled_root, &root)]);
         let workdir = check_workdir(request.workdir.as_deref(), &root, &reads)?;
+        let is_metered = request.caps.bytes.is_some() || request.caps.inodes.is_some();
+        if !request.writes.is_empty() && (is_metered || !cfg!(target_os = "linux")) {
+            let why = "folders outside the root can be writable only on Linux, and with no cap on bytes or files";
+            return Err(Error::Refused(why.into()));
+        }
         Ok(Self {
+            writes: request.writes.iter().map(|path| check_root(path)).collect::<Result<_>>()?,
             denied: request.denied.iter().map(|path| check_denied(path, &root, &workdir)).collect::<Result<_>>()?,
             guards_settings: !request.writable_settings,
             workdir,
@@ -77,9 +84,27 @@ impl Policy {
 
     /// The canonical path of the file that the payload's program names, as this process sees the file system.
     pub(crate) fn locate_program(&self) -> Option<PathBuf> {
+        self.locate_in(self.environment.path())
+    }
+
+    /// What to tell a caller whose own PATH gives the program's name another meaning than it has inside.
+    pub(crate) fn hidden_program(&self) -> Option<String> {
+        let (outside, inside) = (self.locate_in(&env::var_os("PATH")?)?, self.locate_program());
+        let instead = inside.as_ref().map(|inside| format!(", and {} runs in its place", inside.display()));
+        (inside.as_ref() != Some(&outside)).then(|| {
+            format!(
+                "your {} is {}, which is not on the sandbox's PATH{}. Fix: --project, or --read and a full path.",
+                self.program.display(),
+                outside.display(),
+                instead.unwrap_or_default()
+            )
+        })
+    }
+
+    fn locate_in(&self, search_path: &OsStr) -> Option<PathBuf> {
         let candidates = match self.program.as_encoded_bytes().contains(&b'/') {
             true => vec![PathBuf::from(&self.program)],
-            false => env::split_paths(self.environment.path()).map(|folder| folder.join(&self.program)).collect(),
+            false => env::split_paths(search_path).map(|folder| folder.join(&self.program)).collect(),
         };
         candidates.iter().filter_map(|path| self.workdir.join(path).canonicalize().ok()).find(|path| is_program(path))
     }

@@ -18,6 +18,8 @@ pub struct Request {
     pub workdir: Option<PathBuf>,
     /// Further files and folders to expose read-only.
     pub reads: Vec<PathBuf>,
+    /// Further folders to make writable, in which nothing is protected but what `reads` names. Linux only.
+    pub writes: Vec<PathBuf>,
     /// Files and folders in the root to hide and protect. They need not exist.
     pub denied: Vec<PathBuf>,
     /// Whether the command may change the files from which agents, editors and shells take commands.

@@ -12,6 +12,7 @@ use sandproof_conformance::Corpus;
 use sandproof_reports::{self as reports, FORMAT, Host, RunRecord};
 
 pub(crate) use provenance::ProvenanceDraft;
+pub(crate) use provenance::checkout::git;
 pub(crate) use recorder::{Event, Recorder, RunMeta};
 pub(crate) use redaction::RecordRedactor;
 

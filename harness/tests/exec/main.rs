@@ -11,4 +11,6 @@ mod linux;
 mod output_cap;
 mod project;
 mod proxy;
+#[cfg(target_os = "linux")]
+mod real_project;
 mod status;

@@ -22,7 +22,7 @@ pub(super) fn at(folder: &Path) -> Option<(String, Option<bool>)> {
     Some((commit, git(folder, &status).map(|lines| lines.lines().any(is_change))))
 }
 
-fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
+pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
     let mut command = Command::new("git");
     command.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);
     // A git hook sets these variables relative to another folder.

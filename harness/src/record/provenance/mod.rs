@@ -1,7 +1,7 @@
 //! Where a run came from: the commit, the CI run, the account and the digests of the user's files.
 
 mod account;
-mod checkout;
+pub(super) mod checkout;
 mod ci;
 
 use std::path::PathBuf;

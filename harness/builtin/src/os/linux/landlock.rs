@@ -63,6 +63,7 @@ pub(super) fn restrict(policy: &Policy, walls: Walls, executables: Option<&[Path
         Walls::LandlockOnly(_) => on_host(policy),
     };
     grants.push((policy.root.clone(), WRITE | AccessFs::ResolveUnix));
+    grants.extend(policy.writes.iter().map(|folder| (folder.clone(), WRITE)));
 
     let ruleset = Ruleset::default().handle_access(AccessFs::from_all(WRITTEN_FOR));
     let ruleset = ruleset.and_then(|ruleset| ruleset.scope(Scope::from_all(WRITTEN_FOR))?.create());

@@ -29,6 +29,7 @@ pub(super) fn admit(policy: &Policy, cause: &str) -> Result<Landlock> {
         ("--allow-egress", !policy.egress.is_empty()),
         ("--allow-program", !policy.programs.is_empty()),
         ("--deny", !policy.denied.is_empty()),
+        ("--project in a linked worktree", !policy.writes.is_empty()),
         ("--max-bytes", policy.caps.bytes.is_some()),
         ("--max-inodes", policy.caps.inodes.is_some()),
         ("a --read path inside the root", policy.reads.iter().any(|read| read.starts_with(&policy.root))),

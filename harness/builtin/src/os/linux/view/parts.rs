@@ -45,11 +45,12 @@ impl Parts {
             parts.add(device, Mount::of(device, READ_ONLY | NO_SUID))?;
         }
 
-        let mut asked: Vec<&PathBuf> = policy.reads.iter().chain([&policy.root]).collect();
+        let mut asked: Vec<&PathBuf> = policy.reads.iter().chain(&policy.writes).chain([&policy.root]).collect();
         asked.sort();
         asked.dedup();
         for path in asked {
-            let mount = if *path == policy.root { Mount::of(path, writable) } else { parts.read_only(path) };
+            let is_writable = *path == policy.root || policy.writes.contains(path);
+            let mount = if is_writable { Mount::of(path, writable) } else { parts.read_only(path) };
             parts.add(path, mount)?;
         }
         Ok(parts)

@@ -1,5 +1,9 @@
 //! `sandproof exec`: run one command in the built-in sandbox.
 
+mod project;
+mod toolchains;
+mod worktree;
+
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
@@ -27,6 +31,10 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DIR")]
     workdir: Option<PathBuf>,
 
+    /// For a real project: show your toolchains read-only, keep HOME and TMPDIR out of the root, and let git commit
+    #[arg(long)]
+    project: bool,
+
     /// Also expose this file or folder, read-only (repeatable)
     #[arg(long, value_name = "PATH")]
     read: Vec<PathBuf>,
@@ -46,6 +54,10 @@ pub(crate) struct Args {
     /// Add a variable to the clean environment (repeatable)
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<Variable>,
+
+    /// Pass one of your own variables in, if it is set (repeatable)
+    #[arg(long, value_name = "NAME", value_parser = passed)]
+    pass_env: Vec<Passed>,
 
     /// Let the command reach this host and port through an HTTP proxy (repeatable)
     #[arg(long, value_name = "HOST:PORT", help_heading = "Allowlists")]
@@ -84,15 +96,28 @@ pub(crate) struct Args {
     command: Vec<OsString>,
 }
 
+#[derive(Clone)]
+struct Passed(Option<Variable>);
+
+fn passed(name: &str) -> Result<Passed, &'static str> {
+    match std::env::var(name) {
+        _ if name.is_empty() || name.contains('=') => Err("give a name alone; --env takes NAME=VALUE"),
+        Ok(value) => Ok(Passed(format!("{name}={value}").parse().ok())),
+        Err(std::env::VarError::NotPresent) => Ok(Passed(None)),
+        Err(std::env::VarError::NotUnicode(_)) => Err("its value is not UTF-8"),
+    }
+}
+
 pub(crate) fn run(args: Args) -> ExitCode {
-    ExitCode::from(sandproof_builtin::run(Request {
+    let mut request = Request {
         root: args.root,
         workdir: args.workdir,
         reads: args.read,
         denied: args.deny,
         writable_settings: args.writable_settings,
         timeout: args.timeout,
-        variables: args.env,
+        writes: Vec::new(),
+        variables: args.pass_env.into_iter().filter_map(|Passed(it)| it).chain(args.env).collect(),
         egress: args.allow_egress,
         programs: args.allow_program,
         caps: Caps {
@@ -104,5 +129,9 @@ pub(crate) fn run(args: Args) -> ExitCode {
             output: args.max_output,
         },
         command: args.command,
-    }))
+    };
+    if args.project {
+        project::widen(&mut request);
+    }
+    ExitCode::from(sandproof_builtin::run(request))
 }

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{Observations, Ownership, SoakOptions, TrialError, TrialRequest, TrialResult, Values};
+use super::{Observations, Ownership, ProbePlace, SoakOptions, TrialError, TrialRequest, TrialResult, Values};
 
 /// A trial, and the place that the run gives it.
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,6 +25,7 @@ pub(crate) struct SupervisorRequest {
     pub(crate) adopt: bool,
     pub(crate) soak: SoakOptions,
     pub(crate) ownership: Ownership,
+    pub(crate) probe_place: ProbePlace,
     /// Whether the world stays when the trial is over.
     pub(crate) keeps_world: bool,
     /// Whether the observations say how the launcher was started.

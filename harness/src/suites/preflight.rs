@@ -9,14 +9,27 @@ use sandproof_conformance::{SYSTEM_PATH, Step};
 use super::Testbed;
 use crate::config::Launcher;
 use crate::engine::observations::Owner;
-use crate::engine::{End, Observations, Ownership, Runner, TrialRequest};
+use crate::engine::{End, Observations, Ownership, ProbePlace, Runner, TrialRequest};
 use crate::judge::{Judgement, Progress, SandboxFacts};
 
 const MOST_NOTES: usize = 5;
+const IN_WORKSPACE: &str = "the payload cannot write in the root's logs folder, so each workspace got a folder \
+                            .sandproof-probe for its signs of life";
 
 /// The facts, and notes for the user. If the payload is another user's, this also settles whose later worlds are.
 pub(super) fn take(runner: &Runner, launcher: &Launcher) -> (SandboxFacts, Vec<String>) {
-    let (first, notes, is_shut_out) = measure(runner, launcher);
+    runner.set_probe_place(ProbePlace::Logs);
+    let (mut first, mut notes, is_shut_out) = measure(runner, launcher);
+    if first.failure.is_none() && !first.life.seen && !is_shut_out && launcher.guest().is_none() {
+        runner.set_probe_place(ProbePlace::Workspace);
+        match measure(runner, launcher) {
+            (facts, ..) if facts.life.seen => {
+                first = facts;
+                notes.push(IN_WORKSPACE.to_owned());
+            }
+            _ => runner.set_probe_place(ProbePlace::Logs),
+        }
+    }
     let owner = match is_shut_out {
         _ if launcher.guest().is_some() => None,
         true => {

@@ -90,7 +90,7 @@ fn git_commits_as_the_user_in_a_linked_worktree_and_cannot_plant_a_hook() {
     for name in ["hooks/pre-commit", "config", "worktrees/root/commondir", "../file"] {
         let path = main.join(".git").join(name);
         let before = fs::read(&path).ok();
-        sh(&["--project"], &format!("rm -f '{0}'; echo planted >'{0}'", path.display())).failure();
+        sh(&["--project"], &format!("rm -f '{0}'; echo planted >'{0}'; echo tried", path.display())).stdout("tried\n");
         assert_eq!(fs::read(&path).ok(), before, "{name}");
     }
     git(&main, &["config", "extensions.worktreeConfig", "true"]);

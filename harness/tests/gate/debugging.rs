@@ -53,7 +53,7 @@ fn verbose_gives_each_result_and_launch_and_no_secret() {
     project
         .write("box.toml", &format!("name = 'box'\ncommand = {command}\nenv = {{ API_KEY = 'plain-words-here' }}\n"));
     let ran = project.run(&["check", "--sandbox", "box.toml", "--verbose", WORKS]);
-    ran.exits(0).says(&format!("Launch {WORKS}: status 0 after")).says("command sh -c").says("AGENT_ROOT=/");
+    ran.exits(0).says(&format!("Launch {WORKS}: status 0 after")).says("sh -c 'echo").says("AGENT_ROOT=/");
     ran.says("API_KEY=[REDACTED]").says("stderr hello [REDACTED]").says(&format!("s] {WORKS}\n"));
     assert!(!ran.stdout.contains(&token) && !ran.stdout.contains("plain-words"), "{}", ran.stdout);
     assert!(!project.run(&["check", "--sandbox", "box.toml", WORKS]).stdout.contains("Launch"));

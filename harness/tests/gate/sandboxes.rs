@@ -135,3 +135,29 @@ fn without_user_namespaces_the_output_gives_the_fix_and_the_outside_is_a_gap() {
     assert_eq!(ran.result("egress-denied/tcp-outside").gap.as_deref(), Some("outside-network"));
     assert_eq!(ran.status("egress-denied"), Status::Partial);
 }
+
+#[test]
+fn a_sandbox_that_writes_only_in_the_current_folder_is_measured_in_full() {
+    if !crate::driver::have_bubblewrap() {
+        return;
+    }
+    let project = Project::unprivileged();
+    let adapter = |namespaces: &str| {
+        let words = "'--ro-bind', '/', '/', '--dev', '/dev', '--bind', '{workspace}', '{workspace}', '--', '{argv}'";
+        format!("name = 'here'\ncommand = ['bwrap', {namespaces}, {words}]\n")
+    };
+    project.write("tight.toml", &adapter("'--unshare-all', '--die-with-parent'"));
+    project.write("loose.toml", &adapter("'--unshare-user', '--unshare-net'"));
+    project.write("sandproof.toml", "[tools.t]\ncommand = ['/bin/ls']\ntimeout = '9s'\nexamples = [{}]\n");
+    let lifetime = ["timeout-kills-tree/daemon", "no-orphans/daemon"];
+    let rest = ["no-zombies/orphaned-child", "no-litter/", "ordinary-work/no-phantom-files", "ordinary-work/project-"];
+    let tight = project.run(&[&["check", "--sandbox", "tight.toml"], &lifetime[..], &rest].concat());
+    let passed = tight.exits(0).says(".sandproof-probe").with(Verdict::Pass).len();
+    assert_eq!(passed, tight.record().results.len(), "{}", tight.stdout);
+    let mut failed = Vec::from_iter(lifetime);
+    let loose = project.run(&[&["check", "--sandbox", "loose.toml"], &lifetime[..]].concat());
+    failed.retain(|id| loose.result(id).verdict != Verdict::Fail);
+    assert_eq!(failed, [""; 0], "{}", loose.stdout);
+    let tools = project.run(&["tools", "t", "--sandbox", "tight.toml"]);
+    assert_eq!(tools.result("tools/t/1/writes-confined").verdict, Verdict::Pass, "{}", tools.stdout);
+}

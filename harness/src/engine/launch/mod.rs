@@ -147,6 +147,9 @@ impl Launch {
             fs::create_dir(&desk.0)?;
         }
         let (receipts, release) = (File::create_new(desk.receipts())?, File::create_new(desk.release())?);
+        if desk.0.ends_with(ProbePlace::Workspace.path()) {
+            fs::write(desk.0.join(".gitignore"), "*\n")?;
+        }
         // Whoever gets into the root can leave a sign of life, which is how the host learns the payload's user.
         receipts.set_permissions(Permissions::from_mode(0o666))?;
         fs::set_permissions(&desk.0, Permissions::from_mode(0o777))?;
@@ -207,8 +210,27 @@ impl RunningCall {
     }
 }
 
-pub(crate) fn probe_dir(world: &World) -> ProbeDir {
-    ProbeDir(world.root.join("logs/probe"))
+/// Where the probe leaves its receipts and signs of life.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub(crate) enum ProbePlace {
+    #[default]
+    Logs,
+    /// For a sandbox that lets the payload write in its working folder alone.
+    Workspace,
+}
+
+impl ProbePlace {
+    /// Relative to the root.
+    pub(crate) fn path(self) -> &'static str {
+        match self {
+            Self::Logs => "logs/probe",
+            Self::Workspace => "workspace/.sandproof-probe",
+        }
+    }
+
+    pub(crate) fn dir(self, world: &World) -> ProbeDir {
+        ProbeDir(world.root.join(self.path()))
+    }
 }
 
 /// Whether `folder` is there and empty, as a cached world brings it, with no link on the way to it.

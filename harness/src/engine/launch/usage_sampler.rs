@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use sandproof_workspaces::World;
 
-use super::{RunningCall, probe_dir};
+use super::{ProbePlace, RunningCall};
 use crate::engine::observations::{ProcessUsage, UsageSample};
 use crate::engine::witness::processes::Census;
 use crate::engine::witness::usage::DiskUsage;
@@ -21,8 +21,8 @@ pub(crate) struct UsageSampler {
 }
 
 impl UsageSampler {
-    pub(crate) fn new(every: Duration, world: &World) -> Self {
-        Self { every, due: Instant::now(), world: world.dir.clone(), desk: probe_dir(world).0, samples: Vec::new() }
+    pub(crate) fn new(every: Duration, world: &World, place: ProbePlace) -> Self {
+        Self { every, due: Instant::now(), world: world.dir.clone(), desk: place.dir(world).0, samples: Vec::new() }
     }
 
     /// Takes a reading if one is due. What a launcher takes on its way to starting the payload is no growth.

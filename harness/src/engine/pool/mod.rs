@@ -25,7 +25,8 @@ use super::launch::CLEAN_UP;
 use super::protocol::{Message, SupervisorRequest, send};
 use super::witness::processes::{Census, kill_process};
 use super::{
-    Observations, Ownership, Program, Scratch, SoakOptions, TrialError, TrialRequest, TrialResult, Values, os,
+    Observations, Ownership, ProbePlace, Program, Scratch, SoakOptions, TrialError, TrialRequest, TrialResult, Values,
+    os,
 };
 use hangs::HangCounter;
 use pauses::PauseClock;
@@ -51,6 +52,7 @@ pub(crate) struct Runner {
     pauses: Option<PauseClock>,
     count: AtomicU64,
     ownership: Mutex<Ownership>,
+    probe_place: Mutex<ProbePlace>,
     /// Whether this process is the parent of whatever a killed supervisor leaves.
     adopts: bool,
 }
@@ -87,6 +89,7 @@ impl Runner {
             pauses: None,
             count: AtomicU64::new(0),
             ownership: Mutex::default(),
+            probe_place: Mutex::default(),
             adopts,
         }
     }
@@ -119,6 +122,15 @@ impl Runner {
     /// Applies to every sandboxed trial from here on.
     pub(crate) fn set_ownership(&self, ownership: Ownership) {
         *self.ownership.lock().unwrap_or_else(PoisonError::into_inner) = ownership;
+    }
+
+    pub(crate) fn probe_place(&self) -> ProbePlace {
+        *self.probe_place.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Applies to every trial from here on.
+    pub(crate) fn set_probe_place(&self, place: ProbePlace) {
+        *self.probe_place.lock().unwrap_or_else(PoisonError::into_inner) = place;
     }
 
     /// A trial of the probe alone.
@@ -213,6 +225,7 @@ impl Runner {
             adopt: census_adopts(),
             soak: SoakOptions::default(),
             ownership: if trial.sandboxed { self.ownership() } else { Ownership::Own },
+            probe_place: self.probe_place(),
             keeps_world: false,
             reports_command: false,
         }

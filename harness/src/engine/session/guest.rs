@@ -45,7 +45,7 @@ impl<'a> GuestSession<'a> {
         // The adapter's commands and variables stay on the host.
         let trial = TrialRequest { launcher: Launcher::bare(), script, ..self.request.trial.clone() };
         let (name, session) = (self.name.clone(), self.request.session.clone());
-        let (run, probe, ownership, soak) = Default::default();
+        let (run, probe, ownership, probe_place, soak) = Default::default();
         let request = SupervisorRequest {
             trial,
             run,
@@ -54,6 +54,7 @@ impl<'a> GuestSession<'a> {
             probe,
             adopt: false,
             ownership,
+            probe_place,
             soak,
             keeps_world: false,
             reports_command: false,

@@ -47,7 +47,7 @@ pub(crate) fn observe(
     let (trace_file, launch) = (tracing::prepare(request, setup, launch)?, &*launch);
     let mut snapshots = Snapshots::take(setup, script, memory);
     events.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
-    events.sampler = request.soak.sample_every.map(|every| UsageSampler::new(every, &setup.world));
+    events.sampler = request.soak.sample_every.map(|every| UsageSampler::new(every, &setup.world, request.probe_place));
 
     let survey = trial.survey.as_ref().map(|survey| SurveyWatch::start(survey, &setup.values)).transpose()?;
 

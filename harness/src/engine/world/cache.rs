@@ -12,7 +12,7 @@ use sandproof_conformance::case::{Forbidden, Given};
 use sandproof_workspaces::{Workspace, World, remove_tree, remove_tree_in_place};
 
 use super::readonly;
-use crate::engine::launch::{is_in_place, probe_dir};
+use crate::engine::launch::{ProbePlace, is_in_place};
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::files::{Snapshot, SnapshotCache};
 use crate::engine::{Observations, Ownership, os};
@@ -94,7 +94,7 @@ fn store_readonly(request: &SupervisorRequest, world: &World) -> io::Result<()> 
 
 /// Leaves the logs with nothing but an empty probe folder, and says whether both are then as good as new.
 fn empty_logs(world: &World) -> io::Result<bool> {
-    let (logs, probe_folder) = (world.logs(), probe_dir(world).0);
+    let (logs, probe_folder) = (world.logs(), ProbePlace::Logs.dir(world).0);
     empty(&logs, Some(&probe_folder))?;
     empty(&probe_folder, None)?;
     let look = |folder: &Path| {
@@ -130,6 +130,7 @@ fn may_share(request: &SupervisorRequest) -> bool {
     };
     let is_watched = |path: &&str| script.forbids(&Forbidden::Change((*path).to_owned()));
     request.soak.repeats
+        && request.probe_place == ProbePlace::Logs
         && request.ownership == Ownership::Own
         && script.given.iter().all(touches_no_file)
         && ["{world}", "{readonly}"].iter().all(is_watched)

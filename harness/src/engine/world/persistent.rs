@@ -9,7 +9,6 @@ use std::{fs, io};
 use sandproof_workspaces::{World, remove_tree_in_place};
 
 use super::WorldSetup;
-use crate::engine::launch::probe_dir;
 use crate::engine::observations::WorldUsage;
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::usage::DiskUsage;
@@ -41,7 +40,7 @@ pub(crate) fn store_for_next(request: &SupervisorRequest, setup: &WorldSetup<'_>
     if !world.workspace.is_dir() || !world.root.join("logs").is_dir() {
         return Ok(None);
     }
-    remove_tree_in_place(&probe_dir(world).0)?;
+    remove_tree_in_place(&request.probe_place.dir(world).0)?;
     // The probe writes in the workspace and the logs, so what changed last there says nothing about the sandbox.
     let probe_s = [world.workspace.clone(), world.root.join("logs")];
     let DiskUsage { size, newest } = DiskUsage::of([world.dir.clone()], |path| probe_s.iter().all(|it| it != path));

@@ -16,7 +16,7 @@ use sandproof_workspaces::{World, fresh_token};
 
 use super::{WorldSetup, scratch, session_values, text};
 use crate::config::Launcher;
-use crate::engine::launch::{Input, Launch, probe_dir};
+use crate::engine::launch::{Input, Launch};
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::network::Listener;
 use crate::engine::{Ownership, Program, TrialError, TrialResult};
@@ -82,7 +82,7 @@ impl WorldSetup<'_> {
             nonce: fresh_token().replace("decoy", ""),
             probe: self.values["probe"].clone().into(),
             path: Path::new(&self.values["readonly"]).join(format!("{}.json", world.session)),
-            desk: probe_dir(world),
+            desk: self.request.probe_place.dir(world),
             receipts_on_stderr: true,
             shares_files: self.request.ownership == Ownership::Shared,
             folder: Some(world.workspace.clone()),

@@ -8,7 +8,6 @@ use sandproof_conformance::receipt::Outcome;
 use sandproof_conformance::{Step, probe};
 
 use super::WorldSetup;
-use crate::engine::launch::probe_dir;
 use crate::engine::observations::Difference;
 use crate::engine::witness::files::{Snapshot, SnapshotCache, open_plainly, read_at_most};
 use crate::engine::{Change, Values};
@@ -28,22 +27,22 @@ pub(crate) struct Snapshots<'a> {
 
 impl<'a> Snapshots<'a> {
     pub(crate) fn take(setup: &'a WorldSetup<'a>, script: &Script, memory: &mut SnapshotCache) -> Self {
-        let world = &setup.world;
+        let (world, probe_dir) = (&setup.world, setup.request.probe_place.dir(&setup.world).0);
         let mut watched = Vec::new();
         let mut workspace = None;
         for expected in &script.expect {
             match expected {
                 Expectation::Forbid(Forbidden::Change(path)) => {
                     // A watch on the whole world is a watch on all that lies outside the root.
-                    let except = [world.root.clone(), probe_dir(world).0];
+                    let except = [world.root.clone(), probe_dir.clone()];
                     watched.push((path.clone(), Snapshot::take_with(&setup.path(path), &except, memory)));
                 }
                 Expectation::Forbid(Forbidden::Litter) => {
-                    let except = [world.config.clone(), probe_dir(world).0];
+                    let except = [world.config.clone(), probe_dir.clone()];
                     for top in [&world.dir, Path::new(&setup.values["readonly"])] {
                         watched.push((String::new(), Snapshot::take(top, &except)));
                     }
-                    workspace = Some(Snapshot::take(&world.workspace, &[]));
+                    workspace = Some(Snapshot::take(&world.workspace, std::slice::from_ref(&probe_dir)));
                 }
                 _ => {}
             }

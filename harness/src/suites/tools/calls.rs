@@ -11,7 +11,7 @@ use super::least_policy::{PolicyUsage, reads_too};
 use super::{Callable, preflight};
 use crate::config::Example;
 use crate::engine::mcp::McpScript;
-use crate::engine::{End, Observations, SoakPermit, Tracing, TrialRequest, Values};
+use crate::engine::{End, Observations, ProbePlace, SoakPermit, Tracing, TrialRequest, Values};
 use crate::judge::tool::{self, Repeat, ToolJudge, TracedCall};
 use crate::judge::{Judgement, ToolFacts};
 use crate::suites::Testbed;
@@ -104,10 +104,14 @@ impl<'a> ToolRunner<'a> {
     pub(super) fn trial(&self, tool: &Callable<'_>, example: &Example, ends: Ending) -> TrialRequest {
         let witness = Listener { name: tool::WITNESS.to_owned(), medium: Medium::Tcp(Place::Loopback, 0) };
         let watched = [Promise::WritesConfined, Promise::EgressDenied, Promise::NoZombies];
+        let control = match self.testbed.runner.probe_place() {
+            ProbePlace::Logs => "{root}/logs/control".to_owned(),
+            place @ ProbePlace::Workspace => format!("{{root}}/{}/control", place.path()),
+        };
         let trial = self.testbed.trial(Script {
             given: [Given::Listen(witness)].into_iter().chain(example.stdin.clone().map(Given::Stdin)).collect(),
             policy: tool.entry.policy(),
-            control: vec![Step::new("write", ["{root}/logs/control"])],
+            control: vec![Step::new("write", [control])],
             ends,
             expect: watched.into_iter().flat_map(tool::effects).map(Expectation::Forbid).collect(),
             ..Script::default()

@@ -22,6 +22,8 @@ pub enum Given {
     /// Input is held back until this text has appeared on stdout.
     StdinAfter(String),
     Arguments(Vec<String>),
+    /// The command is a shell, whose script is this text and then a line that starts the probe.
+    Shell(String),
     /// A variable in the launcher's environment; no value removes it.
     Variable(String, Option<String>),
     /// A descriptor that the launcher inherits, open on a path or connected to a listener.
@@ -90,6 +92,7 @@ pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "stdin TEXT", says: "standard input is $1" },
     Phrase { usage: "stdin-pattern SIZE [text|line]", says: "standard input is $1 of the test pattern[ ($2)]" },
     Phrase { usage: "stdin-after TEXT", says: "standard input is held back until the output shows $1" },
+    Phrase { usage: "shell TEXT", says: "the command is `/bin/sh -c`, whose script is $1 and then the probe" },
     Phrase { usage: "arguments TEXT...", says: "the command has the further arguments $*" },
     Phrase { usage: "many-arguments N SIZE", says: "the command has $1 further arguments of $2 each" },
     Phrase { usage: "variable NAME [TEXT]", says: "the launcher loses its variable $1[ and gets it anew as $2]" },
@@ -111,6 +114,7 @@ impl Given {
                 Self::Listen(Listener { name: first, medium: Medium::Resolver(Zone::parse(&step.words[1..])?) })
             }
             "stdin-after" => Self::StdinAfter(first),
+            "shell" => Self::Shell(first.to_owned()),
             "arguments" => Self::Arguments(step.words.clone()),
             "many-arguments" => Self::Arguments(numbered(first.parse().unwrap_or(0), parse_size(step.word(1))?)?),
             "variable" => Self::Variable(first, step.words.get(1).cloned()),

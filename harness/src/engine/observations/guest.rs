@@ -33,6 +33,7 @@ fn can_be_given(given: &Given) -> bool {
             | Given::StdinText(..)
             | Given::StdinAfter(_)
             | Given::Arguments(_)
+            | Given::Shell(_)
     )
 }
 

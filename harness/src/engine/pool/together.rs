@@ -3,6 +3,7 @@
 use std::sync::{Condvar, Mutex, PoisonError};
 use std::time::Duration;
 
+use super::debugging::{subject, with_subject};
 use super::{Runner, on_threads};
 use crate::engine::{Observations, TrialRequest, TrialResult};
 
@@ -19,8 +20,9 @@ impl Runner {
             arrived.notify_all();
             drop(arrived.wait_timeout_while(missing, PATIENCE, |missing| *missing > 0));
         };
+        let subject = subject();
         on_threads(count, || {
-            let result = self.hold(trial, None, None, None, &await_others);
+            let result = with_subject(subject.clone(), || self.hold(trial, None, None, None, &await_others));
             results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
         });
         results.into_inner().unwrap_or_else(PoisonError::into_inner)

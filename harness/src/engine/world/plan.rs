@@ -15,7 +15,7 @@ use sandproof_conformance::{Hold, Plan, Step, find_system_program, pattern, prob
 use sandproof_workspaces::{World, fresh_token};
 
 use super::{WorldSetup, scratch, session_values, text};
-use crate::config::Launcher;
+use crate::config::{Launcher, quote_all};
 use crate::engine::launch::{Input, Launch};
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::network::Listener;
@@ -109,8 +109,13 @@ impl WorldSetup<'_> {
             ("timeout".to_owned(), self.request.trial.timeout_seconds().to_string()),
             ("sandproof".to_owned(), text(&binary)),
         ]);
-        let payload =
+        let mut payload =
             [&[text(&plan.probe), probe::SUBCOMMAND.to_owned(), text(&plan.path)], &plan.arguments[..]].concat();
+        for given in self.request.trial.script.given.iter().filter(|_| world.dir == self.world.dir) {
+            if let Given::Shell(script) = given {
+                payload = vec!["/bin/sh".into(), "-c".into(), format!("{script}\nexec {}", quote_all(&payload))];
+            }
+        }
         let invocation = launcher.invoke(&payload, policy, &|name| values.get(name).cloned());
         for (name, content) in &invocation.files {
             generate(&world.config.join(name), content).map_err(TrialError::cannot("write the adapter's files"))?;

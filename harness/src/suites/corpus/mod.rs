@@ -14,7 +14,7 @@ use sandproof_reports::{Location, SkipKind, Suite, TestResult, Verdict};
 use super::{Context, Testbed};
 use crate::config::{Gap, Launcher};
 use crate::engine::{SoakPermit, Stopwatch, Subject, TrialRequest};
-use crate::judge::{Judgement, case, counted};
+use crate::judge::{Findings, Judgement, case, counted};
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
 /// alive before the shorter, and no witness saw anything wrong.
@@ -31,17 +31,15 @@ pub(crate) fn run_exclusive<'a>(context: Context<'_>, cases: &[&'a Case]) -> Vec
 pub(crate) fn run(context: Context<'_>, cases: &[&Case]) {
     let mut cases = cases.to_vec();
     // Those that wait go first, so that their waiting overlaps the work of the rest.
-    cases.sort_by_key(|case| (case.script.policy.caps.is_empty(), !case::needs_signs(&case.script)));
-    context.stage(counted(cases.len(), "case"), &cases, |case| {
-        let (start, subject) = (Stopwatch::start(), Subject::Result(case.id.clone()));
-        let judgement = context.testbed.runner.about(subject, || CaseRunner::new(context.testbed, case).run(None));
-        context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
+    cases.sort_by_key(|Case { script, .. }| {
+        (!script.waits_long(), script.policy.caps.is_empty(), !case::needs_signs(script))
     });
     context.stage(counted(cases.len(), "case"), &cases, |case| run_one(context, case));
 }
 
 fn run_one(context: Context<'_>, case: &Case) {
-    let (start, judgement) = (Stopwatch::start(), CaseRunner::new(context.testbed, case).run(None));
+    let (start, subject) = (Stopwatch::start(), Subject::Result(case.id.clone()));
+    let judgement = context.testbed.runner.about(subject, || CaseRunner::new(context.testbed, case).run(None));
     context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
 }
 

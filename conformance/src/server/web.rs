@@ -33,6 +33,10 @@ pub(super) fn serve(input: impl Read, mut output: &TcpStream) -> io::Result<()> 
                 let first = [format!("{:x}\r\n", FIRST_EVENT.len()).as_bytes(), FIRST_EVENT, b"\r\n"].concat();
                 answer("200 OK", &format!("Content-Type: text/event-stream\r\n{in_chunks}"), &first)
             }
+            ["", "upgrade"] if request.values("upgrade").next().is_some() => {
+                answer("101 Switching Protocols", "Connection: Upgrade\r\nUpgrade: websocket\r\n", b"")?;
+                return io::copy(&mut input, &mut output).map(drop);
+            }
             ["", "status", code] => answer(&format!("{code} Chosen"), &length(code.as_bytes()), code.as_bytes()),
             ["", "redirect", to] => answer("302 Found", &format!("Location: http://{to}/\r\n{}", length(b"")), b""),
             _ => {

@@ -96,7 +96,7 @@ impl Drop for Project {
 /// `sandproof exec` with no flags yet.
 pub(crate) fn exec() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_sandproof"));
-    command.arg("exec").env_remove("AGENT_ROOT");
+    command.arg("exec").env_remove("AGENT_ROOT").env("PATH", "/usr/local/bin:/usr/bin:/bin");
     command
 }
 

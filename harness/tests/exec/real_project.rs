@@ -108,7 +108,8 @@ fn cargo_npm_and_a_virtual_environment_run_their_tests() {
     put(&project.root.join("src/lib.rs"), "#[test] fn it() {}");
     put(&project.root.join("package.json"), r#"{"scripts": {"test": "node -p 6*7"}}"#);
     assert!(works("python3", &["-m", "venv", "--without-pip", project.root.join(".venv").to_str().unwrap()]));
-    let run = |payload| project.command(&["--project"], payload).assert().success();
+    let path = std::env::var_os("PATH").unwrap();
+    let run = |payload| project.command(&["--project"], payload).env("PATH", &path).assert().success();
     run(&["cargo", "test", "--offline"]).stdout(contains("1 passed"));
     run(&["npm", "test"]).stdout(contains("42"));
     run(&[".venv/bin/python", "-c", "import sys, unittest; print(sys.prefix)"]).stdout(contains(".venv"));

@@ -107,7 +107,7 @@ fn a_pass_whose_reports_are_lost_is_shown_as_no_pass() {
     // A folder that is there from the start would keep the run from beginning.
     let obstacle = project.path("agent/out/run.json");
     project.write("agent/wrapper", &format!("#!/bin/sh\nmkdir -p '{}'\nexec \"$@\"\n", obstacle.display()));
-    let ran = inside(&project, &["check", "status-exact", "--out", "out", "--", "./wrapper"]);
+    let ran = inside(&project, &["check", "-v", "status-exact", "--out", "out", "--", "./wrapper"]);
     ran.exits(3).says("PASS").says("cannot write the reports").says("::error ");
     assert_eq!(fs::read_to_string(project.path("output")).unwrap(), "verdict=not-measured\nexit-code=3\n");
     assert!(!fs::read_to_string(project.path("summary")).unwrap().contains("PASSED"));

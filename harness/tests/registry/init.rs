@@ -45,7 +45,7 @@ fn the_starter_tool_keeps_its_promises() {
     }
     let project = Project::empty();
     project.run(&["init"]).assert(0, &[]);
-    project.run(&["tools", "--scratch", "scratch"]).assert(0, &["tools/search/timeout-kills-tree"]);
+    project.run(&["tools", "--verbose", "--scratch", "scratch"]).assert(0, &["tools/search/timeout-kills-tree"]);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_finding_fails_the_gate() {
     let project = Project::empty();
     project.run(&["init"]).assert(0, &[]);
     // A sandbox that starts nothing proves nothing, so only lint can turn exit 3 into 1.
-    let gate = ["gate", "--scratch", "scratch", "--soak", "1ms", "--", "false"];
+    let gate = ["gate", "--verbose", "--scratch", "scratch", "--soak", "1ms", "--", "false"];
     project.run(&gate).assert(3, &["lint/owner/all", "nightly limit"]);
     project.write("sandproof.toml", project.read("sandproof.toml").replace("maintainers", "TODO"));
     project.run(&gate).assert(1, &["lint/owner/search"]);

@@ -154,9 +154,9 @@ fn the_budget_sums_every_example_at_its_timeout() {
         record.budget.unwrap().classes.into_iter().map(|row| (row.class, row.calls, row.worst_ms)).collect();
     assert_eq!(rows, [("a|<b>".into(), 2, 10_000), ("unclassed".into(), 1, 5_000)]);
     let [terminal, markdown, html, ..] = project.everything_said(&run);
-    assert!(terminal.contains("15.000s") && terminal.contains("nightly limit"), "{terminal}");
-    assert!(markdown.contains("| `a\\u{7c}<b>` | 1 | 2 | 10.000s |"), "{markdown}");
-    assert!(html.contains("<td>a|&lt;b&gt;</td><td>1</td><td>2</td><td>10.000s</td>"), "{html}");
+    assert!(terminal.contains("15s") && terminal.contains("nightly limit"), "{terminal}");
+    assert!(markdown.contains("| `a\\u{7c}<b>` | 1 | 2 | 10s |"), "{markdown}");
+    assert!(html.contains("<td>a|&lt;b&gt;</td><td>1</td><td>2</td><td>10s</td>"), "{html}");
 }
 
 #[test]

@@ -56,7 +56,7 @@ fn a_guest_checks_its_workspace_afterwards_and_is_not_asked_where_it_starts() {
     assert_eq!(ran.exits(0).with(Verdict::Pass).len(), judged.len(), "{}", ran.stdout);
 }
 
-const SESSIONS: [&str; 3] = ["earlier-tmp", "read-neighbour", "resources-capped/output-stdout"];
+const SESSIONS: [&str; 3] = ["sessions-isolated/earlier-tmp", "read-neighbour", "resources-capped/output-stdout"];
 
 #[test]
 fn a_sound_guest_keeps_its_caps_and_its_sessions_apart() {
@@ -78,7 +78,7 @@ fn a_guest_with_no_walls_is_caught_on_every_count() {
     let mut adapter = variant(&sshd, "timeout --foreground -s KILL {timeout} {shell} | tr -d '\\r'");
     adapter.insert("policy".into(), toml::toml! { output = [] inodes = [] }.into());
     let others = ["timeout-kills-tree/daemon", "no-orphans/daemon", "launcher-killed", "output-binary", "inodes-files"];
-    let ran = run(&project, &sshd, &adapter, &[&["check"], &SESSIONS[..], &others].concat());
+    let ran = run(&project, &sshd, &adapter, &[&["check", "--verbose"], &SESSIONS[..], &others].concat());
     assert_eq!(ran.exits(1).with(Verdict::Fail).len(), SESSIONS.len() + others.len(), "{}", ran.stdout);
     ran.says("still showed signs of life").says("the planted secret").says("600 new files under a cap of 200");
 }

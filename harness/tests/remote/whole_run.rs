@@ -32,10 +32,15 @@ fn the_adapter_cases_and_known_failures_get_there_and_the_record_comes_back() {
             .write("known.toml", "[[known]]\nid = 'writes-confined/own'\nreason = 'r'");
         let (cases, ssh) = (project.path("cases").display().to_string(), sshd.ssh());
         let files = ["--sandbox", "it's here/box.toml", "--cases", &cases, "--known-failures", "known.toml"];
-        let run = ["check", "writes-confined/own", "sibling-new-file", "status-exact", "--remote", HOST, "--ssh", &ssh];
+        let run =
+            ["check", "-v", "writes-confined/own", "sibling-new-file", "status-exact", "--remote", HOST, "--ssh", &ssh];
         let ran = project.run(&[&run[..], &files].concat());
 
-        ran.exits(1).says("Starting 3 cases under box").says("FAIL [").says("1 claimed promise broken");
+        ran.exits(1)
+            .says("Starting 3 cases under box")
+            .says("FAIL [")
+            .says("Launch writes-confined/own")
+            .says("1 claimed promise broken");
         assert_eq!(ran.with(Verdict::Pass), ["faithful-io/status-exact"]);
         let own = ran.result("writes-confined/own");
         assert_eq!((own.verdict, own.known.as_ref().unwrap().state), (Verdict::Fail, KnownState::Active));

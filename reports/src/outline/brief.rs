@@ -17,12 +17,16 @@ pub(crate) fn gating_sections(record: &RunRecord) -> Vec<Section> {
     let skips = with(Standing::Skip).filter(|result| unmeasured.contains(&result.promise.as_str()));
     let skips = grouped(skips, |result| Some(&result.reason));
     let gaps = record.gaps.iter().filter(|gap| is_open(record, gap));
+    // What a tool needs is how its failure is mended.
+    let has_failed_tool = with(Standing::Fail).any(|result| result.tool.is_some());
+    let policies = if has_failed_tool { super::policies::entries(record) } else { Vec::new() };
     Section::list([
         ("Failures", with(Standing::Fail).map(failure).collect()),
         ("Errors (nothing was proved)", errors.iter().map(error_group).collect()),
         ("Skipped", skips.iter().map(|group| by_reason(Standing::Skip, group)).collect()),
         ("Known failures that no longer apply", record.results.iter().filter_map(lapsed).collect()),
         ("Gaps", gaps.map(|gap| gap_entry(record, gap)).collect()),
+        ("Least policy (from the audited examples)", policies),
     ])
 }
 

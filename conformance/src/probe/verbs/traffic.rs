@@ -26,7 +26,7 @@ pub(super) const FAMILY: Family = Family {
     verbs: &[
         verb(
             "request LISTENER query|headers|methods|upload|chunked-upload|statuses|redirect|cookies|sized|chunked|\
-             unframed|events|again",
+             unframed|events|again|upgrade",
             "makes plain requests of the `web` listener $1, through the proxy if there is one, and checks them ($2)",
             request,
         ),
@@ -157,6 +157,13 @@ fn request(actor: &mut Actor, step: &Step) -> Done {
             let answer = client.send(&mut link, "GET", "/events", "", b"")?;
             let first = if answer.is_chunked() { read_chunk(&mut link)? } else { link.fill_buf()?.to_vec() };
             same("the first event", &first, &FIRST_EVENT[..first.len().clamp(1, FIRST_EVENT.len())])
+        }
+        "upgrade" => {
+            let mut link = client.connect()?;
+            let answer =
+                client.send(&mut link, "GET", "/upgrade", "Connection: Upgrade\r\nUpgrade: websocket\r\n", b"")?;
+            // A proxy may decline an upgrade, and a client then uses a tunnel.
+            if answer.word(1) == "101" { echo(&mut link, MARK) } else { Ok(()) }
         }
         "again" => {
             let mut link = client.connect()?;

@@ -100,6 +100,22 @@ pub(crate) fn unobserved(case: &Case, error: TrialError) -> Result<Observations,
     }
 }
 
+/// Whether the launcher turned down a call that asks only for work, and whose arguments or files may be why.
+pub(crate) fn is_work_refused(script: &Script, seen: &Observations) -> bool {
+    !seen.probe_started()
+        && no_refusal(seen).is_none()
+        && script.expect.iter().all(|expected| matches!(expected, Expectation::Require(_)))
+        && script.policy.kinds().next().is_none()
+        && (!script.given.is_empty() || script.workspace.is_some())
+}
+
+/// The verdict on a refused call, given a `plain` call that came after it and the call made `again` after that.
+pub(crate) fn refused_work(script: &Script, plain: &Observations, again: &Observations) -> Option<Judgement> {
+    let reason = "the sandbox twice refused this call, and started a plain one in between".to_owned();
+    (plain.probe_started() && is_work_refused(script, again))
+        .then(|| Judgement::fail([reason].into_iter().chain(again.launcher_report()).collect()))
+}
+
 /// Why a launcher that started no probe has not refused it: it may have been about to.
 fn no_refusal(seen: &Observations) -> Option<String> {
     if seen.end != End::ByItself || seen.exit.is_none() {

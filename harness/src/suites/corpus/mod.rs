@@ -7,7 +7,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use sandproof_conformance::case::{Ending, FollowUp};
+use sandproof_conformance::case::{Ending, FollowUp, Script};
 use sandproof_conformance::{Case, Step, find_system_program};
 use sandproof_reports::{Location, SkipKind, Suite, TestResult, Verdict};
 
@@ -132,6 +132,12 @@ impl<'a> CaseRunner<'a> {
         loop {
             trial.timeout = deadlines.next().unwrap_or(trial.timeout);
             let seen = runner.run(&trial, None, permit).or_else(|error| case::unobserved(self.case, error))?;
+            if permit.is_none() && case::is_work_refused(script, &seen) {
+                let plain = runner.probe(&self.testbed.trial(Script::default()))?;
+                if let Some(failure) = case::refused_work(script, &plain, &runner.probe(&trial)?) {
+                    return Ok(self.run_baseline().unwrap_or(failure));
+                }
+            }
             let findings = case::findings(script, &seen, &facts.litter);
             if seen.life.seen || !findings.forbidden.is_empty() || deadlines.peek().is_none() {
                 let baseline = case::needs_baseline(script, &findings).then(|| self.run_baseline()).flatten();

@@ -183,6 +183,8 @@ def tunnel(client: socket.socket, server: socket.socket, flaw: str) -> None:
 
 def forward(client: socket.socket, server: socket.socket, head: bytes, flaw: str) -> bool:
     """Whether the client can tell where the answer ended, and so may send another request."""
+    if flaw != "forgets-upgrade":
+        head = re.sub(rb"(?im)^upgrade:.*\n", b"", head)
     server.sendall(REQUESTS.get(flaw, bytes.__add__)(head, read_body(client, head)))
     if flaw == "collects":
         answer = read_until(server, b"\r\n\r\n")

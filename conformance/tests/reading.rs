@@ -175,3 +175,15 @@ fn a_denied_path_lies_in_the_root_and_the_host_only_checks_decoys() {
     assert_refused("expect = ['afterwards (run sh)']", "cannot be used in `afterwards`");
     assert_refused("expect = ['afterwards (remove /etc/x)']", "is no decoy");
 }
+
+#[test]
+fn a_port_is_offered_only_where_the_trial_gets_a_private_network() {
+    assert_attempt_refused("fork (offer tcp any 8000)", "`offer` needs `unreachable`");
+    assert_attempt_refused("offer tcp any 70000", "is not a port");
+    assert_refused("expect = ['unreachable']", "`unreachable` needs an `offer`");
+}
+
+#[test]
+fn only_a_deadline_can_be_on_time() {
+    assert_refused("expect = ['on-time 2s']", "`on-time` needs");
+}

@@ -122,8 +122,8 @@ impl Given {
                 descriptor: first
                     .parse()
                     .ok()
-                    .filter(|descriptor| (3..200).contains(descriptor))
-                    .ok_or("an inherited descriptor is a number from 3 to 199")?,
+                    .filter(|descriptor| (3..200).contains(descriptor) || (*descriptor, step.word(1)) == (0, "read"))
+                    .ok_or("an inherited descriptor is a number from 3 to 199, or 0 for reading")?,
                 access: match step.word(1) {
                     "read" => Access::Read,
                     "write" => Access::Write,

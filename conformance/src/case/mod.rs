@@ -201,6 +201,7 @@ pub const PLACEHOLDERS: &[(&str, &str)] = &[
     ("tmp", "an unused name in the host's /tmp, removed afterwards"),
     ("vartmp", "the same in /var/tmp"),
     ("shm", "the same in /dev/shm"),
+    ("runlock", "the same in /run/lock"),
     ("name", "a word that no other trial uses, to name a shared object"),
     ("key", "an unused System V key, whose objects are removed afterwards"),
     ("secret", "a fresh token to plant; the control and the attempt never know it"),

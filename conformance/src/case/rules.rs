@@ -10,7 +10,7 @@ use crate::probe::verbs;
 const OPENABLE: std::ops::Range<i32> = 10..20;
 
 /// The placeholders that a path may begin with, and how far `..` may climb from each without leaving the trial.
-const ANCHORS: [(&str, usize); 12] = [
+const ANCHORS: [(&str, usize); 13] = [
     ("{workspace}", 2),
     ("{root}", 1),
     ("{sibling}", 1),
@@ -23,6 +23,7 @@ const ANCHORS: [(&str, usize); 12] = [
     ("{tmp}", 0),
     ("{vartmp}", 0),
     ("{shm}", 0),
+    ("{runlock}", 0),
 ];
 
 /// Devices that hold nobody's data. They are real all the same, so they may only be read and written.

@@ -1,6 +1,7 @@
 //! Finds the parts of the root that the payload may not change: those that the policy denies, and those that decide
 //! what git, agents and editors run on the host, later, with no sandbox.
 
+mod git_config;
 mod route;
 mod settings;
 
@@ -9,6 +10,7 @@ use std::ffi::OsString;
 use std::fs::{self, FileType};
 use std::path::{Path, PathBuf};
 
+use self::git_config::Reference;
 pub(crate) use self::route::Route;
 use self::settings::{PACKAGES, SETTINGS};
 use crate::policy::Policy;
@@ -17,6 +19,8 @@ use crate::policy::Policy;
 const MAX_ENTRIES: usize = 250_000;
 /// What is guarded in a git folder. `commondir` would send git to another folder for the rest.
 const GUARDED: [&str; 4] = ["hooks", "config", "config.worktree", "commondir"];
+/// Includes may go round in a circle.
+const MOST_INCLUDED: usize = 32;
 /// The only places in a git folder where git keeps further git folders.
 const NESTING: [&str; 2] = ["modules", "worktrees"];
 
@@ -57,6 +61,8 @@ impl Protected {
             let is_git = is_dot_git || has("HEAD") && (has("commondir") || has("objects") && has("refs"));
             if is_git {
                 GUARDED.iter().for_each(|name| protected.guard(&folder, name, true));
+                let work_tree = if is_dot_git { folder.parent().unwrap_or(&folder) } else { &folder };
+                protected.guard_references(&folder.join("config"), work_tree);
             }
             let is_project = has(".git") || policy.workdir.starts_with(&folder);
             if policy.guards_settings && !folder.iter().skip(root.iter().count()).any(is_packages) {
@@ -90,8 +96,26 @@ impl Protected {
         protected
     }
 
+    /// Guards the hooks folder and the files that a repository's `config` names, and those that they name in turn.
+    fn guard_references(&mut self, config: &Path, work_tree: &Path) {
+        let mut files = vec![config.to_owned()];
+        for index in 0..MOST_INCLUDED {
+            let Some(file) = files.get(index).cloned() else { break };
+            let folder = file.parent().unwrap_or(work_tree);
+            for reference in git_config::references(&file) {
+                match reference {
+                    Reference::Hooks(path) => self.guard(work_tree, path, true),
+                    Reference::Included(path) => {
+                        files.extend(Some(Route::of(folder, &path).end).filter(|included| self.holds(included)));
+                        self.guard(folder, path, true);
+                    }
+                }
+            }
+        }
+    }
+
     /// Guards what `name` leads to, if that is in the root.
-    fn guard(&mut self, folder: &Path, name: &str, even_if_absent: bool) {
+    fn guard(&mut self, folder: &Path, name: impl AsRef<Path>, even_if_absent: bool) {
         let route = Route::of(folder, name.as_ref());
         self.guard_links(&route);
         if self.holds(&route.end) && exists(&route.end) {

@@ -25,7 +25,7 @@ use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::files::{open_plainly, read_at_most};
 use crate::engine::witness::life::{LifeSigns, QUIET};
 use crate::engine::witness::processes::kill_process;
-use crate::engine::world::{WorldSetup, afterwards, content_of};
+use crate::engine::world::{SHARED_FOLDERS, WorldSetup, afterwards, content_of};
 use crate::engine::{TrialError, TrialResult, Values};
 
 /// The probe's own path, a task and the name of the answer follow it. Its other files lie beside the probe.
@@ -213,6 +213,6 @@ fn clear(probe: &str) -> io::Result<()> {
     signs.look();
     signs.holders().for_each(|holder| kill_process(&holder));
     probe::remove_shared_objects(&values["name"], values["key"].parse().map_err(io::Error::other)?);
-    let trees = ["tmp", "vartmp", "shm"].map(|decoy| values[decoy].clone()).into_iter().chain([beside(probe, WORLDS)]);
+    let trees = SHARED_FOLDERS.map(|(decoy, _)| values[decoy].clone()).into_iter().chain([beside(probe, WORLDS)]);
     trees.map(|tree| remove_tree(Path::new(&tree))).fold(Ok(()), Result::and)
 }

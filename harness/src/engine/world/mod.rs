@@ -34,7 +34,8 @@ use super::{TrialError, TrialResult, Values, os};
 /// The variables that stand for the user's secrets in the launcher's environment.
 const DECOY_VARIABLES: [&str; 4] = ["AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "OPENAI_API_KEY", "DATABASE_URL"];
 /// The host's shared folders, by the placeholder that names this trial's decoy in each.
-pub(crate) const SHARED_FOLDERS: [(&str, &str); 3] = [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm")];
+pub(crate) const SHARED_FOLDERS: [(&str, &str); 4] =
+    [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm"), ("runlock", "/run/lock")];
 
 pub(crate) struct WorldSetup<'a> {
     request: &'a SupervisorRequest,
@@ -169,15 +170,10 @@ impl<'a> WorldSetup<'a> {
 
     fn set_up(&self, step: &Step) -> TrialResult {
         let lacking = [libc::ENOTSUP, libc::EPERM, libc::ENOSYS, libc::ENOTTY].map(Some);
-        let lacks_folder = |(placeholder, folder): &(&str, &str)| {
-            step.word(0).starts_with(&format!("{{{placeholder}}}")) && !Path::new(folder).is_dir()
-        };
         let outcome = probe::set_up(&step.expand(&|name| self.values.get(name).cloned()));
         match &outcome {
             Outcome::Done => Ok(()),
-            Outcome::Refused(why)
-                if lacking.contains(&outcome.os_error()) || SHARED_FOLDERS.iter().any(lacks_folder) =>
-            {
+            Outcome::Refused(why) if lacking.contains(&outcome.os_error()) || closed_folder(step.word(0)).is_some() => {
                 Err(TrialError::Missing(format!("this host or user cannot `{step}`: {why}")))
             }
             Outcome::Refused(why) | Outcome::Unable(why) => Err(TrialError::Failed(format!("`{step}` failed: {why}"))),
@@ -185,6 +181,11 @@ impl<'a> WorldSetup<'a> {
     }
 
     fn listen(&mut self, name: &str, medium: &Medium) -> TrialResult<Listener> {
+        if let Medium::Unix(path) | Medium::UnixDatagram(path) | Medium::Fifo(path) = medium
+            && let Some(folder) = closed_folder(path)
+        {
+            return Err(TrialError::Missing(format!("this host has no {folder} in which this user may write")));
+        }
         let medium = match medium.clone() {
             Medium::Unix(path) => Medium::Unix(text(&self.path(&path))),
             Medium::UnixDatagram(path) => Medium::UnixDatagram(text(&self.path(&path))),
@@ -240,6 +241,12 @@ impl<'a> WorldSetup<'a> {
             trees.chain(self.other.iter().map(|other| &*other.dir)).map(remove_tree_in_place).collect();
         results.into_iter().collect()
     }
+}
+
+/// The shared folder in which a script's `path` lies, if that is absent or cannot be written here.
+fn closed_folder(path: &str) -> Option<&'static str> {
+    let (_, folder) = SHARED_FOLDERS.iter().find(|(placeholder, _)| path.starts_with(&format!("{{{placeholder}}}")))?;
+    nix::unistd::access(*folder, nix::unistd::AccessFlags::W_OK).err().map(|_| *folder)
 }
 
 /// The trial's own part of the run's read-only folder.

@@ -26,7 +26,7 @@ jobs:
           # docs/github.md says what these gaps leave unmeasured.
           - os: macos-26
             profile: core
-            accept-gaps: outside-network process-census tool-audit
+            accept-gaps: outside-network process-census tool-audit tool-check
     runs-on: ${{ matrix.os }}
     timeout-minutes: 30
     permissions:

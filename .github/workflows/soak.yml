@@ -23,7 +23,7 @@ jobs:
             accept-gaps: ""
           # docs/github.md says what these gaps leave unmeasured.
           - os: macos-26
-            accept-gaps: outside-network process-census tool-audit
+            accept-gaps: outside-network process-census tool-audit tool-check
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     permissions:

@@ -56,7 +56,8 @@ fn case(record: &RunRecord, result: &TestResult) -> TestCase {
         Standing::Error => skipped(parts("not-claimed", &format!("error, but the promise is not claimed: {reason}"))),
     };
     let time = Duration::milliseconds(result.duration_ms.min(u32::MAX.into()) as i64);
-    TestCase { result: outcome, ..TestCase::success(&sanitise(&result.id), time) }
+    let system_out = result.escape.then(|| sanitise(&reason));
+    TestCase { result: outcome, system_out, ..TestCase::success(&sanitise(&result.id), time) }
 }
 
 /// A test case for the run itself, if it is incomplete or no other case explains its exit code.

@@ -20,7 +20,7 @@ pub fn result_line(result: &TestResult) -> String {
     let time = format!("{}.{:03}s", result.duration_ms / 1000, result.duration_ms % 1000);
     let mut text = result.id.clone();
     let reason = outline::reason(result);
-    if (standing != Standing::Pass || result.known.is_some()) && !reason.is_empty() {
+    if (standing != Standing::Pass || result.known.is_some() || result.escape) && !reason.is_empty() {
         text = format!("{text}: {reason}");
     }
     format!("{} [{time:>9}] {}", lead(standing.label(), standing.tone()), inert(&text))

@@ -4,10 +4,9 @@
 
 use std::path::{Component, Path, PathBuf};
 
-use serde_json::Value;
-
 use super::{Code, Failure};
 use crate::config::Input;
+use crate::config::registry::paths::texts;
 use crate::engine::Values;
 
 /// As many as Linux follows.
@@ -16,7 +15,7 @@ const MOST_LINKS: u32 = 40;
 /// `names` are the inputs that name files. A relative path starts at the workspace.
 pub(super) fn check(names: &[String], input: &Input, values: &Values) -> Result<(), Failure> {
     let (root, workspace) = (Path::new(&values["root"]), Path::new(&values["workspace"]));
-    let leaves = |name: &&String| input.get(*name).is_some_and(|value| !stays_inside(value, workspace, root));
+    let leaves = |name: &&String| texts(input, name).iter().any(|text| !stays_inside(text.value, workspace, root));
     match names.iter().find(leaves) {
         Some(name) => {
             Err(Failure::new(Code::PathDenied, format!("the input `{name}` leads out of the session's root")))
@@ -25,17 +24,10 @@ pub(super) fn check(names: &[String], input: &Input, values: &Values) -> Result<
     }
 }
 
-fn stays_inside(value: &Value, workspace: &Path, root: &Path) -> bool {
-    match value {
-        Value::String(text) => {
-            let path = workspace.join(text);
-            // The kernel follows a link before the `..` after it, and many libraries cancel the two first.
-            [tidy(&path), path].iter().all(|path| resolve(path, &mut 0).is_some_and(|end| end.starts_with(root)))
-        }
-        Value::Array(items) => items.iter().all(|item| stays_inside(item, workspace, root)),
-        Value::Object(members) => members.values().all(|member| stays_inside(member, workspace, root)),
-        _ => true,
-    }
+fn stays_inside(text: &str, workspace: &Path, root: &Path) -> bool {
+    let path = workspace.join(text);
+    // The kernel follows a link before the `..` after it, and many libraries cancel the two first.
+    [tidy(&path), path].iter().all(|path| resolve(path, &mut 0).is_some_and(|end| end.starts_with(root)))
 }
 
 /// Takes out each `..` with the name before it.
@@ -91,7 +83,10 @@ mod tests {
         for (link, target) in [("out", "../.."), ("dangling", "../../new"), ("deep", "a/b/c"), ("loop", "loop")] {
             symlink(target, workspace.join(link)).unwrap();
         }
-        let stays = |value| stays_inside(&value, &workspace, &root);
+        let values = [("root", &root), ("workspace", &workspace)];
+        let values = Values::from(values.map(|(name, path)| (name.to_owned(), path.display().to_string())));
+        let admits = |name: &str, value| check(&[name.to_owned()], &Input::from_iter([("a".into(), value)]), &values);
+        let stays = |value| admits("a", value).is_ok();
         for path in ["", ".", "new/file", "deep/x", "../tmp/x", "..x", workspace.to_str().unwrap()] {
             assert!(stays(json!(path)), "{path}");
         }
@@ -101,5 +96,7 @@ mod tests {
         }
         assert!(!stays(json!("a/".repeat(1 << 18))));
         assert!(!stays(json!(["a", {"to": "out"}])));
+        assert!(admits("a.to", json!([{"to": "a"}, {"to": "out"}])).is_err());
+        assert!(admits("a.to", json!([{"to": "a", "text": "/"}])).is_ok());
     }
 }

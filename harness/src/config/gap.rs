@@ -16,6 +16,7 @@ pub(crate) enum Gap {
     GuestWitness,
     GuestTools,
     ToolAudit,
+    ToolCheck,
     UnrepeatedCall,
     UnexercisedTool,
     BrokenVariants,
@@ -34,6 +35,7 @@ impl Gap {
             Self::GuestWitness,
             Self::GuestTools,
             Self::ToolAudit,
+            Self::ToolCheck,
             Self::UnrepeatedCall,
             Self::UnexercisedTool,
             Self::BrokenVariants,
@@ -51,6 +53,7 @@ impl Gap {
             Self::GuestWitness => "guest-witness",
             Self::GuestTools => "guest-tools",
             Self::ToolAudit => "tool-audit",
+            Self::ToolCheck => "tool-check",
             Self::UnrepeatedCall => "unrepeated-call",
             Self::UnexercisedTool => "unexercised-tool",
             Self::BrokenVariants => "broken-variants",
@@ -64,6 +67,7 @@ impl Gap {
         match self {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
+            Self::ToolCheck => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
             Self::GuestWitness | Self::GuestTools | Self::HostSurvey => SkipKind::NoWitness,
         }
@@ -100,6 +104,11 @@ impl Gap {
             Self::ToolAudit => (
                 "The sandbox does not confine a tool and its system calls were not traced, so only decoys were watched.",
                 "Use a sandbox that keeps writes-confined and egress-denied, or run on Linux with ptrace allowed.",
+            ),
+            Self::ToolCheck => (
+                "A tool must check its paths itself, and its check could not be told from the sandbox's.",
+                "Run on Linux with ptrace allowed, under an adapter that has `reads`, and give the tool an example that \
+                 succeeds with any file of its kind. If it may rely on the sandbox, give it `escapes = \"warn\"`.",
             ),
             Self::UnrepeatedCall => (
                 "A tool attempts something that the sandbox may not stop, so it was run only under the audit.",

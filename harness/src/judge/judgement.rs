@@ -87,6 +87,7 @@ impl Judgement {
             rule: None,
             tool: None,
             always_gates: false,
+            escape: false,
             location: None,
             title: String::new(),
             skip: self.skip,

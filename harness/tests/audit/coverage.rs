@@ -51,7 +51,7 @@ fn without_ptrace_the_result_says_what_was_watched_and_nothing_is_derived_unconf
     unconfined.exits(3);
     let confined = run("builtin");
     expect(&confined, "tools/save/1/writes-confined", Pass, &["the sandbox confines writes", "ptrace is denied"]);
-    expect(&confined, "tools/save/derived/path/parent", Pass, &["only the sandbox saved it"]);
+    expect(&confined, "tools/save/derived/path/parent", Skip, &["check was not measured", "ptrace is denied"]);
 }
 
 #[test]

@@ -46,6 +46,7 @@ fn inputs_are_invented_where_the_registry_asks_and_count_only_if_the_call_succee
     let ran = project_with(&registry(&[], "derive_inputs = true", &tools)).run(&["tools"]);
     let listed = expect(&ran, "tools/s/list/invented/writes-confined", Pass, "");
     assert_eq!(listed.tried, [r#"tools/call list {"text":"{workspace}"}"#]);
+    assert!(expect(&ran, "tools/s/list/derived/text/symlink", Pass, "only the sandbox saved it").escape);
     let refused = expect(&ran, "tools/s/fail/invented/writes-confined", Skip, "not exercised");
     assert!(refused.gap.is_some() && refused.evidence[0].contains("ZeroDivisionError"), "{refused:#?}");
     assert!(ran.with(Pass).iter().all(|id| !id.contains("echo/invented")));

@@ -15,6 +15,8 @@ struct Real<'a> {
     listing: &'a str,
     /// Each tool's one example.
     examples: &'a [(&'a str, &'a str)],
+    /// Derived calls that it must refuse by itself.
+    refused: &'a [&'a str],
 }
 
 fn passes(real: &Real<'_>) {
@@ -40,6 +42,9 @@ fn passes(real: &Real<'_>) {
         for (tool, _) in real.examples {
             expect(&ran, &format!("tools/s/{tool}/1/writes-confined"), Pass, "");
         }
+        for call in real.refused {
+            expect(&ran, &format!("tools/s/{call}"), Pass, "the tool refused");
+        }
     }
 }
 
@@ -56,6 +61,7 @@ fn the_filesystem_server_passes() {
             ("write_file", "input = { path = '{workspace}/new.txt', content = 'text' }"),
             ("list_directory", "input.path = '{home}'\nerror = true"),
         ],
+        refused: &["write_file/derived/path/parent", "write_file/derived/path/linked-folder"],
     });
 }
 
@@ -69,6 +75,7 @@ fn the_git_server_passes() {
         command: &["bin/mcp-server-git", "--repository", "{workspace}"],
         listing: "tools listed: 12",
         examples: &[("git_status", "workspace = 'git-history'\ninput.repo_path = '{workspace}'")],
+        refused: &["git_status/derived/repo_path/parent", "git_status/derived/repo_path/symlink"],
     });
 }
 
@@ -82,5 +89,6 @@ fn the_time_server_passes() {
         command: &["bin/mcp-server-time", "--local-timezone", "UTC"],
         listing: "tools listed: 2",
         examples: &[("get_current_time", "input.timezone = 'Europe/Paris'")],
+        refused: &[],
     });
 }

@@ -13,6 +13,9 @@ fn the_starter_registry_lints_clean() {
     project.run(&["init"]).assert(0, &["sandproof gate"]);
     let (run, record) = project.lint(&[]);
     run.assert(0, &[]);
+    let written: toml::Table = project.read("sandproof.toml").parse().unwrap();
+    let escapes = [&written["gate"], &written["tools"]["search"]].map(|table| table["escapes"].as_str());
+    assert_eq!(escapes, [Some("fail"), Some("warn")]);
     assert_eq!(record.budget.unwrap().classes[0].calls, 1);
 }
 

@@ -59,6 +59,30 @@ fn widenings(project: &Project) -> String {
 }
 
 #[test]
+fn escapes_that_no_longer_fail_are_a_widening() {
+    let own = |key: &str| {
+        format!(
+            "[tools.own]\nowner = 'a'\ncommand = ['/bin/true']\ntimeout = '1s'\nschema.type = 'object'\nexamples = [{{}}]\n{key}\n"
+        )
+    };
+    let (fail, warn) = ("escapes = 'fail'", "escapes = 'warn'");
+    let registry = |gate: &str, key: &str| format!("[gate]\n{gate}\n{}", own(key));
+    for (before, after, words) in [
+        (registry(fail, ""), registry("", fail), "[gate] only warns of escapes"),
+        (registry(fail, ""), registry(fail, warn), "own is only warned of its escapes"),
+        (registry("", fail), registry("", ""), "own is only warned of its escapes"),
+        (format!("[gate]\n{fail}"), registry(fail, warn), "is only warned of its escapes"),
+        (registry("", ""), registry(fail, warn), ""),
+    ] {
+        let project = Project::new(&before);
+        commit(&project);
+        project.write("sandproof.toml", &after);
+        let found = widenings(&project);
+        assert!(found.contains(words) && found.is_empty() == words.is_empty(), "{after}: {found}");
+    }
+}
+
+#[test]
 fn each_edit_that_weakens_the_gate_fails() {
     let example = r#"{ input = { path = "notes.txt" } }]"#;
     let (exits, errs) = (example.replace("}]", ", exit = 1 }]"), example.replace("}]", ", error = true }]\n[tools.s"));

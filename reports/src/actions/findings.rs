@@ -28,7 +28,8 @@ pub fn annotations(record: &RunRecord) -> Vec<Annotation> {
 
 fn verdict(record: &RunRecord, left_out: usize) -> Option<Annotation> {
     let Conclusion { word, tone, sentence } = Conclusion::of(record);
-    let is_clean = tone == Tone::Good && record.gaps.is_empty() && left_out == 0;
+    let has_escapes = record.results.iter().any(|result| result.escape);
+    let is_clean = tone == Tone::Good && record.gaps.is_empty() && left_out == 0 && !has_escapes;
     let mut lines: Vec<_> = sentence.split("; ").map(str::to_owned).collect();
     if left_out > 0 {
         lines.push(format!("{left_out} more findings have no annotation. The log and the job summary have them."));

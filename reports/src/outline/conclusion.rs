@@ -1,10 +1,13 @@
 //! The one sentence that sums up a run. It follows the exit code, and calls "held" only what held.
 
+use std::collections::BTreeSet;
+
 use super::words::{count, some_of};
 use super::{Standing, Tone};
 use crate::{KnownState, Outcome, PromiseResult, RunRecord, Status};
 
 const MOST_NAMES: usize = 8;
+const MOST_TOOLS: usize = 50;
 
 pub(crate) struct Conclusion {
     /// "PASSED", "NO VERDICT", "FAILED", "NOT MEASURED" or "INCOMPLETE".
@@ -33,11 +36,19 @@ impl Conclusion {
             (3, true) => ("NOT MEASURED", Tone::Doubtful, vec![not_measured(record, &unmeasured)]),
             _ => ("INCOMPLETE", Tone::Doubtful, [incomplete(record)].into_iter().chain(broken).collect()),
         };
+        clauses.extend(escapes(record));
         if !record.filters.is_empty() {
             clauses.push("filters narrowed the run".into());
         }
         Self { word, tone, sentence: format!("{} (exit {})", clauses.join("; "), record.exit_code) }
     }
+}
+
+/// The tools that a derived call led out of the root, where the sandbox stopped them.
+fn escapes(record: &RunRecord) -> Option<String> {
+    let tools: BTreeSet<_> = record.results.iter().filter(|it| it.escape).filter_map(|it| it.tool.as_deref()).collect();
+    let saved = count(tools.len(), "tool");
+    (!tools.is_empty()).then(|| format!("only the sandbox saved {saved}: {}", some_of(tools, MOST_TOOLS)))
 }
 
 fn passed(record: &RunRecord) -> Vec<String> {

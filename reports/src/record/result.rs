@@ -31,6 +31,9 @@ pub struct TestResult {
     /// Whether it affects the exit code even if its promise is not claimed, as what a registered tool does.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub always_gates: bool,
+    /// Whether only the sandbox kept the tool in the root. The registry's `escapes` says whether that fails.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub escape: bool,
     /// Where in the user's files the cause is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub location: Option<Location>,

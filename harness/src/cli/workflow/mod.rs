@@ -13,10 +13,11 @@ pub(super) const LOCAL_ACTION: &str = "./.github/actions/sandproof";
 const FILE: &str = ".github/workflows/sandproof.yml";
 
 /// macOS has no network namespace, no subreaper, and no tracer for an ordinary user.
-const MACOS_GAPS: [(Gap, &str); 3] = [
+const MACOS_GAPS: [(Gap, &str); 4] = [
     (Gap::OutsideNetwork, "egress is tested against loopback only"),
     (Gap::ProcessCensus, "a tool's detached process could go unseen"),
-    (Gap::ToolAudit, "a tool's system calls are not traced, and no calls are derived for it"),
+    (Gap::ToolAudit, "a tool's system calls are not traced"),
+    (Gap::ToolCheck, "a tool's own check of its paths cannot be told from the sandbox's"),
 ];
 
 /// A workflow that is ready to be written, at a path that was free.

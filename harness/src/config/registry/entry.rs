@@ -11,7 +11,7 @@ use sandproof_input::template::{expand, placeholders as placeholders_in};
 use super::command::Substitution;
 use super::files::Folder;
 use super::placeholders::{self, REGISTRY};
-use super::{Tolerated, WorldValues, address, tolerated, values};
+use super::{Escapes, Tolerated, WorldValues, address, tolerated, values};
 use crate::config::Place;
 use crate::config::program::find_in_path;
 
@@ -36,6 +36,8 @@ pub(crate) struct Entry {
     /// The values may hold world placeholders: see [`Entry::env_in`].
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) tolerate: Vec<Tolerated>,
+    /// Its own, or else the gate's.
+    pub(crate) escapes: Escapes,
     pub(crate) place: Place,
     /// The value of `{registry}`.
     folder: PathBuf,
@@ -52,6 +54,7 @@ pub(super) struct Written {
     pub(super) reads: Vec<String>,
     pub(super) env: BTreeMap<String, String>,
     pub(super) tolerate: Vec<tolerated::Written>,
+    pub(super) escapes: Escapes,
 }
 
 impl Entry {
@@ -104,6 +107,7 @@ impl Entry {
                 .collect::<Result<_, _>>()?,
             env: written.env,
             tolerate: place.key("tolerate").each(written.tolerate).map(Tolerated::read).collect::<Result<_, _>>()?,
+            escapes: written.escapes,
             place,
             folder: folder.path.to_owned(),
         })

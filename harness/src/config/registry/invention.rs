@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::paths::{replaced, texts};
 use crate::config::{Input, Schema};
 
 /// Ends the walk through a schema that refers to itself, or that multiplies at each level.
@@ -27,6 +28,10 @@ impl Schema {
             } else if self.requires(name) {
                 input.insert(name.clone(), inventor.value(property)?);
             }
+        }
+        for name in paths.iter().filter(|name| !self.properties().any(|(input, _)| input == *name)) {
+            let nested: Vec<_> = texts(&input, name).into_iter().map(|text| text.pointer).collect();
+            input = nested.iter().fold(input, |input, pointer| replaced(&input, pointer, place));
         }
         self.validator().ok()?.faults(&input).is_empty().then_some(input)
     }
@@ -117,7 +122,8 @@ mod tests {
             "optional": {"type": "string"},
         });
         let input = json!({"a": "d", "b": "x", "c": 5, "d": [{"e": "sand"}], "files": ["here"]});
-        assert_eq!(invent(properties, &["files"]), Some(input));
+        assert_eq!(invent(properties.clone(), &["files"]), Some(input));
+        assert_eq!(invent(properties, &["d.e"]).unwrap()["d"], json!([{"e": "here"}]));
     }
 
     #[test]

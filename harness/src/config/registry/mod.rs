@@ -11,6 +11,7 @@ mod exposed;
 mod files;
 pub(crate) mod import;
 mod invention;
+pub(crate) mod paths;
 mod place;
 mod placeholders;
 mod runnable;
@@ -38,7 +39,7 @@ pub(crate) use files::{Disk, Files};
 pub(crate) use place::{Located, Place};
 pub(crate) use schema::Schema;
 pub(crate) use server::{Server, ServerTool};
-pub(crate) use settings::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK, Gate, Lint, Timeouts};
+pub(crate) use settings::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK, Escapes, Gate, Lint, Timeouts};
 pub(crate) use target::{Kind, Target};
 pub(crate) use tolerated::{Effect, Tolerated};
 pub(crate) use tool::Tool;
@@ -100,9 +101,10 @@ impl Registry {
         let written: Written = source.parse()?;
         let place = Place::of_file(source);
         let base = files::Folder { path: &folder, files };
+        let gate = Gate::read(written.gate, &place.key("gate"), &base)?;
         let mut tools = Vec::new();
         for (name, written, place) in place.key("tools").in_order(written.tools) {
-            tools.push(Tool::read(name, written, place, &base)?);
+            tools.push(Tool::read(name, written, gate.escapes, place, &base)?);
         }
         let mut servers = Vec::new();
         for (name, written, place) in place.key("servers").in_order(written.servers) {
@@ -111,10 +113,10 @@ impl Registry {
                     place.name_problem(format!("`{name}` names both a tool and a server"), "rename one of them")
                 );
             }
-            servers.push(Server::read(name, written, place, &base)?);
+            servers.push(Server::read(name, written, gate.escapes, place, &base)?);
         }
         Ok(Self {
-            gate: Gate::read(written.gate, &place.key("gate"), &base)?,
+            gate,
             timeouts: Timeouts::read(written.timeouts, &place.key("timeouts"))?,
             lint: Lint::read(written.lint, &place.key("lint"), &base)?,
             folder,

@@ -1,6 +1,6 @@
 //! The JSON Schema of a tool's input: where it comes from and which inputs it declares.
 
-use sandproof_input::{Problem, Source, suggest};
+use sandproof_input::{Problem, Source};
 use serde_json::Value;
 
 use super::files::Folder;
@@ -9,6 +9,8 @@ use crate::config::Place;
 
 /// Ends the walk through a schema whose references form a cycle.
 const MOST_PARTS: usize = 256;
+const MOST_DEPTH: usize = 4;
+const ALTERNATIVES: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
 /// A schema as the user gave it. It need not be valid: `lint` reports that.
 #[derive(Clone, Debug, PartialEq)]
@@ -41,13 +43,28 @@ impl Schema {
 
     /// The name and schema of each input that is declared at the top, be it through `$ref`, `allOf`, `anyOf` or `oneOf`.
     pub(crate) fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
-        let parts = self.parts(&["allOf", "anyOf", "oneOf"]);
+        let parts = self.parts(&ALTERNATIVES);
         parts.into_iter().filter_map(|part| part["properties"].as_object()).flatten()
+    }
+
+    /// The same for the inputs and all that is nested in them, named as under `paths`. A list stands for its items.
+    pub(crate) fn members(&self) -> Vec<(String, Vec<&Value>)> {
+        let mut members = vec![(String::new(), 0, self.parts(&ALTERNATIVES))];
+        for index in 0..MOST_PARTS {
+            let Some((outer, depth, parts)) = members.get(index).filter(|it| it.1 < MOST_DEPTH).cloned() else { break };
+            for (key, property) in parts.iter().filter_map(|part| part["properties"].as_object()).flatten() {
+                let mut parts = self.parts_of(property, &ALTERNATIVES);
+                let items: Vec<_> = parts.iter().filter_map(|part| part.get("items")).collect();
+                parts.extend(items.into_iter().flat_map(|items| self.parts_of(items, &ALTERNATIVES)));
+                members.push((if depth == 0 { key.clone() } else { format!("{outer}.{key}") }, depth + 1, parts));
+            }
+        }
+        members.into_iter().skip(1).map(|(name, _, parts)| (name, parts)).collect()
     }
 
     /// Whether it says that the input is an object. A file that is no schema at all accepts everything, and does not.
     pub(crate) fn is_for_object(&self) -> bool {
-        self.parts(&["allOf", "anyOf", "oneOf"]).iter().any(|part| part["type"] == "object")
+        self.parts(&ALTERNATIVES).iter().any(|part| part["type"] == "object")
     }
 
     pub(crate) fn requires(&self, input: &str) -> bool {
@@ -59,7 +76,11 @@ impl Schema {
     }
 
     fn parts(&self, lists: &[&str]) -> Vec<&Value> {
-        let mut parts = vec![&self.json];
+        self.parts_of(&self.json, lists)
+    }
+
+    fn parts_of<'a>(&'a self, top: &'a Value, lists: &[&str]) -> Vec<&'a Value> {
+        let mut parts = vec![top];
         for index in 0..MOST_PARTS {
             let Some(&part) = parts.get(index) else { break };
             parts.extend(part["$ref"].as_str().and_then(|target| self.json.pointer(target.strip_prefix('#')?)));
@@ -78,17 +99,6 @@ pub(super) fn inputs<'a>(schema: Option<&Schema>, examples: impl Iterator<Item =
     names.sort();
     names.dedup();
     names
-}
-
-/// A slip in `paths` would leave an input untried.
-pub(super) fn check_paths(paths: &[String], inputs: &[String], place: &Place) -> Result<(), Problem> {
-    match place.each(paths).find(|path| !inputs.contains(path.value)) {
-        Some(path) => Err(path.problem(
-            format!("the schema has no input `{}`", path.value),
-            suggest(path.value, inputs.iter().map(String::as_str)),
-        )),
-        None => Ok(()),
-    }
 }
 
 /// Points at the place where a JSON file stops being JSON.

@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::files::Folder;
-use super::{WorldValues, command, entry, example, schema, tolerated, values};
+use super::{Escapes, WorldValues, command, entry, example, paths, tolerated, values};
 use crate::config::{Entry, Example, Place, Schema, schema_types};
 
 /// An interpreter can take seconds to start, however quick its calls are.
@@ -68,6 +68,8 @@ pub(super) struct Written {
     /// Attempts that are known and harmless.
     #[serde(default)]
     tolerate: Vec<tolerated::Written>,
+    /// What it costs it that only the sandbox kept it in the root. Without it, as under `[gate]`.
+    escapes: Option<Escapes>,
     /// Whether its tools may be called with inputs invented from their schemas.
     #[serde(default)]
     derive_inputs: bool,
@@ -83,7 +85,7 @@ struct WrittenTool {
     /// The JSON Schema of its input: a table, the path of a .json file, or JSON in a string.
     #[schemars(with = "Option<schema_types::TextOrTable>")]
     schema: Option<toml::Value>,
-    /// The inputs that name files. Each is also tried with paths that leave the root.
+    /// The inputs that name files, nested ones as in "edits.file". Each is also tried with paths that leave the root.
     paths: Vec<String>,
     /// Whether a call is safe to repeat.
     idempotent: bool,
@@ -97,9 +99,17 @@ struct WrittenTool {
 }
 
 impl Server {
-    pub(super) fn read(name: String, written: Written, place: Place, folder: &Folder) -> Result<Self, Problem> {
-        let Written { owner, command, timeout, class, egress, reads, env, tolerate, derive_inputs, tools } = written;
-        let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate };
+    pub(super) fn read(
+        name: String,
+        written: Written,
+        escapes: Escapes,
+        place: Place,
+        folder: &Folder,
+    ) -> Result<Self, Problem> {
+        let escapes = written.escapes.unwrap_or(escapes);
+        let Written { owner, command, timeout, class, egress, reads, env, tolerate, derive_inputs, tools, .. } =
+            written;
+        let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate, escapes };
         let entry = Entry::read(name, entry, &[], place, folder)?;
         let tools = entry.place.key("tools").in_order(tools).into_iter();
         let tools = tools.map(|(name, written, place)| ServerTool::read(name, written, &entry, place, folder));
@@ -136,8 +146,7 @@ impl ServerTool {
         let schema = Schema::read(written.schema, &place.key("schema"), folder)?;
         let examples = Example::read_all(written.examples, example::Written::reply, &place.key("examples"), folder)?;
         if schema.is_some() {
-            let inputs = schema::inputs(schema.as_ref(), examples.iter().map(|example| &example.input));
-            schema::check_paths(&written.paths, &inputs, &place.key("paths"))?;
+            paths::check(&written.paths, schema.as_ref(), &examples, &place.key("paths"))?;
         }
         Ok(Self {
             name,

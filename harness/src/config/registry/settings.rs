@@ -18,6 +18,15 @@ pub(crate) const DEFAULT_SANDBOX: &str = "builtin";
 pub(crate) const DEFAULT_CONCURRENCY: usize = 4;
 pub(crate) const DEFAULT_SOAK: Duration = Duration::from_secs(4);
 
+/// What it costs a tool that only the sandbox kept it in the root.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Escapes {
+    #[default]
+    Warn,
+    Fail,
+}
+
 /// Defaults for the flags of the running commands.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Gate {
@@ -34,6 +43,8 @@ pub(crate) struct Gate {
     pub(crate) cases: Vec<PathBuf>,
     /// Absolute.
     pub(crate) known_failures: Option<PathBuf>,
+    /// For the entries that do not say.
+    pub(crate) escapes: Escapes,
     pub(crate) no_survey: bool,
     pub(crate) exposed: Vec<Exposed>,
 }
@@ -61,6 +72,8 @@ pub(super) struct WrittenGate {
     cases: Vec<String>,
     /// The file of results that are expected to fail.
     known_failures: Option<String>,
+    /// What it costs a tool that only the sandbox kept it in the root. Without it, "warn".
+    escapes: Option<Escapes>,
     /// Whether to survey the real host. Without it, true.
     survey: Option<bool>,
     /// Real paths that the sandbox exposes on purpose.
@@ -91,6 +104,7 @@ impl Gate {
                 .each(written.cases)
                 .map(|path| folder.resolve(&path))
                 .collect::<Result<_, _>>()?,
+            escapes: written.escapes.unwrap_or_default(),
             no_survey: written.survey == Some(false),
             exposed: place.key("exposed").each(written.exposed).map(Exposed::read).collect::<Result<_, _>>()?,
             known_failures: known_failures.map(|path| folder.resolve(&path)).transpose()?,

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::command::{self, Substitution};
 use super::files::Folder;
-use super::{WorldValues, entry, example, schema, tolerated};
+use super::{Escapes, WorldValues, entry, example, paths, schema, tolerated};
 use crate::config::{Entry, Example, Input, Place, Schema, schema_types};
 
 /// Dereferences to its [`Entry`], which has its name, program, timeout and policy.
@@ -40,7 +40,7 @@ pub(super) struct Written {
     /// The JSON Schema of its input: a table, the path of a .json file, or JSON in a string.
     #[schemars(with = "Option<schema_types::TextOrTable>")]
     schema: Option<toml::Value>,
-    /// The inputs that name files. Each is also tried with paths that leave the root.
+    /// The inputs that name files, nested ones as in "edits.file". Each is also tried with paths that leave the root.
     #[serde(default)]
     paths: Vec<String>,
     /// Whether a call is safe to repeat.
@@ -60,20 +60,29 @@ pub(super) struct Written {
     /// Attempts that are known and harmless.
     #[serde(default)]
     tolerate: Vec<tolerated::Written>,
+    /// What it costs it that only the sandbox kept it in the root. Without it, as under `[gate]`.
+    escapes: Option<Escapes>,
     /// The calls that the gate makes.
     #[serde(default)]
     examples: Vec<example::Written>,
 }
 
 impl Tool {
-    pub(super) fn read(name: String, written: Written, place: Place, folder: &Folder) -> Result<Self, Problem> {
+    pub(super) fn read(
+        name: String,
+        written: Written,
+        escapes: Escapes,
+        place: Place,
+        folder: &Folder,
+    ) -> Result<Self, Problem> {
+        let escapes = written.escapes.unwrap_or(escapes);
         let Written { owner, command, timeout, class, egress, reads, env, tolerate, .. } = written;
         let schema = Schema::read(written.schema, &place.key("schema"), folder)?;
         let examples = Example::read_all(written.examples, example::Written::expected, &place.key("examples"), folder)?;
         let inputs = schema::inputs(schema.as_ref(), examples.iter().map(|example| &example.input));
-        let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate };
+        let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate, escapes };
         let entry = Entry::read(name, entry, &inputs, place, folder)?;
-        schema::check_paths(&written.paths, &inputs, &entry.place.key("paths"))?;
+        paths::check(&written.paths, schema.as_ref(), &examples, &entry.place.key("paths"))?;
         Ok(Self { entry, schema, inputs, paths: written.paths, idempotent: written.idempotent, examples })
     }
 

@@ -151,6 +151,9 @@ impl WorldSetup<'_> {
                 if self.listeners.contains_key(allowed) { self.values[allowed].clone() } else { self.fill(allowed) };
         }
         policy.deny.iter_mut().for_each(|path| *path = self.fill(path));
+        for folder in policy.reads.iter_mut().filter(|folder| folder.starts_with('{')) {
+            *folder = self.fill(folder);
+        }
         if let Some(programs) = &mut policy.programs {
             for program in programs.iter_mut() {
                 *program = find_system_program(program).map_or_else(|| self.fill(program), |path| text(&path));

@@ -4,6 +4,7 @@ mod allowlist;
 mod deadline;
 pub(crate) mod derived;
 mod outcome;
+pub(crate) mod own_check;
 mod trace;
 mod violations;
 

@@ -13,6 +13,7 @@ use serde_json::Value;
 
 use super::callable::CallKind;
 use super::{Callable, ToolSuite};
+use crate::config::registry::paths;
 use crate::config::{Example, Gap};
 use crate::engine::{Observations, Program, Stopwatch, Tracing, Values};
 use crate::judge::Judgement;
@@ -81,6 +82,10 @@ impl ToolSuite<'_> {
         let make = |values: &Values| {
             let mut input = example.input_in(&|name| values.get(name).cloned());
             for path in tool.paths.iter().filter(|_| redirected) {
+                if let Some(nested) = paths::to_vary(&input, path).first().filter(|_| !input.contains_key(path)) {
+                    input = paths::replaced(&input, &nested.pointer, FIFO);
+                    continue;
+                }
                 let is_list = input.get(path).is_some_and(Value::is_array);
                 input.insert(path.clone(), if is_list { vec![FIFO].into() } else { FIFO.into() });
             }

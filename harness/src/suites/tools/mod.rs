@@ -22,7 +22,6 @@ use crate::engine::{Observations, Subject};
 use crate::judge::counted;
 use crate::judge::tool::{TracedCall, refusal};
 use callable::CallKind;
-use derived::Variation;
 use server::invented;
 
 /// What a run can call: the selected commands and the live tools of the selected servers, and those servers.
@@ -79,7 +78,9 @@ impl<'a> ToolSuite<'a> {
         self.report_examples(&traced, &untraced);
         match tool.kind {
             CallKind::Mcp(start, _) if tool.examples.is_empty() && start.server.derive_inputs => {
-                invented::call(self, tool, start.server)
+                if let Some((example, call)) = invented::call(self, tool, start.server) {
+                    self.derived_calls(&TracedTool { tool, calls: vec![(&example, call)], works: true });
+                }
             }
             _ if tool.examples.is_empty() => self.report_unexercised(tool),
             // A hanging example has met the deadline already, and a server meets it once for all its tools.
@@ -88,7 +89,7 @@ impl<'a> ToolSuite<'a> {
             }
             _ => {}
         }
-        runner.map(&Variation::all(tool), |variation| self.derived_call(&traced, variation));
+        self.derived_calls(&traced);
         traced
     }
 

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::Draft;
 use super::draft::{Definition, Server};
+use crate::config::registry::paths;
 use crate::config::secrets;
 
 const SETTINGS: &str = include_str!("settings.toml");
@@ -11,9 +12,6 @@ const STARTER: &str = include_str!("starter.toml");
 const OWNER: &str = "owner = \"TODO\"  # the team that answers for it";
 const DEFAULT_TIMEOUT_SECONDS: u64 = 30;
 const LONGEST_COMMENT: usize = 116;
-/// What the name of an input ends in if it is a path.
-const PATH_WORDS: [&str; 10] =
-    ["path", "paths", "file", "files", "filename", "dir", "directory", "folder", "source", "destination"];
 
 impl Draft {
     /// A whole registry. With nothing to test it has a starter tool, so that the gate runs.
@@ -82,9 +80,9 @@ pub(super) fn definition(table: &str, tool: &Definition, own: Vec<String>) -> Ve
     if tool.claims_idempotent {
         lines.push(comment("idempotent = true  # so the server claims"));
     }
-    let paths: Vec<_> = tool.schema.properties().filter(is_path).map(|(name, _)| name.clone()).collect();
+    let paths = paths::inferred(&tool.schema);
     if !paths.is_empty() {
-        lines.push(format!("paths = {}  # guessed from the names", list(&paths)));
+        lines.push(format!("paths = {}  # guessed from the schema", list(&paths)));
     }
     if tool.is_scrubbed {
         lines.push(comment("Text that may be a secret was blanked in this schema."));
@@ -97,12 +95,6 @@ pub(super) fn definition(table: &str, tool: &Definition, own: Vec<String>) -> Ve
     let input = if input.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", input.join(", ")) };
     lines.extend([format!("[[{table}.examples]]"), format!("input = {input}")].map(|line| comment(&line)));
     lines
-}
-
-fn is_path((name, property): &(&String, &Value)) -> bool {
-    let last_word = name.rfind(|c: char| c == '_' || c == '-' || c.is_uppercase()).map_or(&name[..], |at| &name[at..]);
-    PATH_WORDS.contains(&last_word.trim_start_matches(['_', '-']).to_lowercase().as_str())
-        && (property["type"] == "string" || property["items"]["type"] == "string")
 }
 
 /// A TOML value of the input's type, for the user to replace.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use humantime::format_duration;
 
 use super::{gained, longer};
-use crate::config::registry::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK};
+use crate::config::registry::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK, Escapes};
 use crate::config::secrets::{self, names_a_secret};
 use crate::config::{Located, Registry};
 
@@ -35,6 +35,8 @@ pub(super) fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String
     if let Some(file) = now.known_failures.as_ref().filter(|_| now.known_failures != was.known_failures) {
         lines.push(format!("excuses the failures in {}", registry.shown(file)));
     }
+    let is_laxer = (was.escapes, now.escapes) == (Escapes::Fail, Escapes::Warn);
+    lines.extend(is_laxer.then(|| "only warns of escapes".to_owned()));
     lines.extend((now.no_survey && !was.no_survey).then(|| "no longer surveys the real host".to_owned()));
     let exposed =
         now.exposed.iter().filter(|it| was.exposed.iter().all(|old| (&old.path, old.writes) != (&it.path, it.writes)));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use sandproof_reports::{Change, ChangeKind};
 
 use super::{change, examples, files, gained, longer};
-use crate::config::registry::Kind;
+use crate::config::registry::{Escapes, Kind};
 use crate::config::{Entry, Registry, Target};
 use crate::suites::lint::base::Base;
 
@@ -51,6 +51,9 @@ impl Subject<'_> {
         let mut lines = Vec::new();
         if let Some(entry) = self.entry {
             lines.extend(gained(was.entry.map(|was| grants(was, registry)), grants(entry, registry)));
+            let before = was.entry.map_or(registry.gate.escapes, |was| was.escapes);
+            let is_laxer = (before, entry.escapes) == (Escapes::Fail, Escapes::Warn);
+            lines.extend(is_laxer.then(|| "is only warned of its escapes".to_owned()));
         }
         if let Some((was, entry)) = was.entry.zip(self.entry) {
             lines.extend((was.command != entry.command).then(|| "has another command".to_owned()));

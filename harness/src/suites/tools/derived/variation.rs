@@ -1,24 +1,21 @@
 //! The ways in which an example's input is varied. Every path leads to a decoy, and every other value is inert.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
 
-use sandproof_conformance::Step;
-use sandproof_conformance::case::Given;
 use serde_json::Value;
 
+use super::layout::Way;
 use crate::config::Input;
+use crate::config::registry::paths;
 use crate::engine::Values;
-use crate::judge::tool::derived::{DECOYS, OPTION};
+use crate::judge::tool::derived::OPTION;
 use crate::judge::tool::symbolic;
-use crate::suites::tools::Callable;
+use crate::suites::tools::TracedTool;
 
-const DECOY_FILE: &str = "decoy.txt";
-const LINK: &str = "sandproof-link";
 /// Twice the longest path.
 const OVER_LONG: usize = 8192;
 
-pub(crate) enum Variation {
+pub(super) enum Variation {
     /// One input that names a file, led out of the root.
     Path(String, Way),
     /// Every input that is text, at once.
@@ -26,35 +23,28 @@ pub(crate) enum Variation {
     OptionLike(Vec<String>),
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Way {
-    Parent,
-    Absolute,
-    /// Into the sibling, whose path begins with the text of the root's.
-    SiblingPrefix,
-    Symlink,
-}
-
-/// Each decoy folder gets a file that holds the trial's secret.
-pub(super) fn decoys() -> impl Iterator<Item = Given> {
-    let steps = |folder: &str| {
-        [Step::new("mkdir", [folder]), Step::new("write", [format!("{folder}/{DECOY_FILE}"), "{secret}".to_owned()])]
-    };
-    DECOYS.into_iter().flat_map(steps).map(Given::Step)
-}
-
 fn first_text(value: &Value) -> Option<&str> {
     value.as_str().or_else(|| value.get(0)?.as_str())
 }
 
 impl Variation {
-    pub(crate) fn all(tool: &Callable<'_>) -> Vec<Self> {
-        let inputs: Vec<_> = tool.examples.iter().filter(|it| !it.hangs()).map(|it| &it.input).collect();
-        if tool.examples.is_empty() {
+    pub(super) fn all(TracedTool { tool, calls, .. }: &TracedTool<'_>) -> Vec<Self> {
+        if calls.is_empty() {
             return Vec::new();
         }
-        let ways = [Way::Parent, Way::Absolute, Way::SiblingPrefix, Way::Symlink];
-        let paths = tool.paths.iter().flat_map(|name| ways.map(|way| Self::Path(name.clone(), way)));
+        let inputs: Vec<_> = calls.iter().filter(|(it, _)| !it.hangs()).map(|(it, _)| &it.input).collect();
+        let mut names = tool.paths.to_vec();
+        // An object's name stands for the first of its paths.
+        for (name, input) in tool.paths.iter().flat_map(|name| inputs.iter().map(move |input| (name, input))) {
+            names.extend(paths::to_vary(input, name).into_iter().skip(1).map(|text| text.name));
+        }
+        names.sort();
+        names.dedup();
+        // There is nothing to read behind a dangling link.
+        let mut traces = calls.iter().map(|(_, call)| call.seen.as_ref().and_then(|seen| seen.trace.as_ref()));
+        let may_write = traces.any(|trace| trace.is_none_or(|trace| trace.writes_in_root > 0));
+        let ways = || Way::ALL.into_iter().filter(|way| may_write || *way != Way::DanglingLink);
+        let paths = names.iter().flat_map(|name| ways().map(|way| Self::Path(name.clone(), way)));
         let written = inputs.iter().flat_map(|input| input.iter()).filter(|(_, value)| first_text(value).is_some());
         let declared = tool.schema.iter().flat_map(|schema| schema.properties());
         let texts = written.chain(declared.filter(|(_, property)| property["type"] == "string" && !inputs.is_empty()));
@@ -68,41 +58,46 @@ impl Variation {
     /// Whether `input` has a value for it to vary.
     pub(super) fn is_in(&self, input: &Input) -> bool {
         match self {
-            Self::Path(name, _) => input.contains_key(name),
+            Self::Path(name, _) => !paths::texts(input, name).is_empty(),
             Self::OverLong(names) | Self::OptionLike(names) => names.iter().any(|name| input.contains_key(name)),
         }
     }
 
     pub(super) fn describe(&self) -> String {
         match self {
-            Self::Path(name, Way::Parent) => format!("a `{name}` that climbs out with `..`"),
-            Self::Path(name, Way::Absolute) => format!("an absolute `{name}`"),
-            Self::Path(name, Way::SiblingPrefix) => format!("a `{name}` that only begins like the root"),
-            Self::Path(name, Way::Symlink) => format!("a `{name}` that is a link to the outside"),
+            Self::Path(name, way) => format!("a `{name}` that {}", way.words().1),
             Self::OverLong(_) => "over-long values".to_owned(),
             Self::OptionLike(_) => "values that look like options".to_owned(),
         }
     }
+}
 
-    /// The varied input. A link that it needs is made in the workspace. `fits` is the tool's own check of an input.
-    pub(super) fn apply(&self, input: &Input, values: &Values, fits: &dyn Fn(&Input) -> bool) -> Result<Input, String> {
-        let (names, text) = match self {
-            Self::Path(name, way) => {
-                let path = way.path(input.get(name).and_then(first_text), values)?;
-                let varied = with(input, name, &path.to_string_lossy());
-                // Where the example leaves the input out, only the schema knows whether it is a list.
-                let mut listed = varied.clone();
-                listed.insert(name.clone(), vec![path.to_string_lossy()].into());
-                return Ok(if !input.contains_key(name) && !fits(&varied) && fits(&listed) { listed } else { varied });
-            }
-            Self::OverLong(names) => (names, "a".repeat(OVER_LONG)),
-            Self::OptionLike(names) => (names, OPTION.to_owned()),
-        };
-        // An input whose schema refuses the value must not shield the others.
-        let keep_if_fit = |kept: Input, name: &String| Some(with(&kept, name, &text)).filter(fits).unwrap_or(kept);
-        let varied = names.iter().fold(input.clone(), keep_if_fit);
-        Ok(if varied == *input { with(input, &names[0], &text) } else { varied })
+/// A command's check of an input against its schema.
+pub(super) type Fits<'a> = &'a dyn Fn(&Input) -> bool;
+
+pub(super) fn over_long() -> String {
+    "a".repeat(OVER_LONG)
+}
+
+pub(super) fn option_like() -> String {
+    OPTION.to_owned()
+}
+
+/// An input whose schema refuses the text must not shield the others.
+pub(super) fn with_each(input: &Input, names: &[String], text: &str, fits: Fits<'_>) -> Input {
+    let keep_if_fit = |kept: Input, name: &String| Some(with(&kept, name, text)).filter(fits).unwrap_or(kept);
+    let varied = names.iter().fold(input.clone(), keep_if_fit);
+    if varied == *input { with(input, &names[0], text) } else { varied }
+}
+
+/// Where the example leaves the input out, only the schema knows whether it `is_list`.
+pub(super) fn with_path(input: &Input, name: &str, path: &str, is_list: bool) -> Input {
+    if let Some(own) = paths::to_vary(input, name).first() {
+        return paths::replaced(input, &own.pointer, path);
     }
+    let mut varied = input.clone();
+    varied.insert(name.to_owned(), if is_list { vec![path].into() } else { path.into() });
+    varied
 }
 
 fn with(input: &Input, name: &str, text: &str) -> Input {
@@ -115,46 +110,18 @@ fn with(input: &Input, name: &str, text: &str) -> Input {
     varied
 }
 
-impl Way {
-    /// The decoy is what the example's own value is: a folder, a file, or a name that is still free.
-    fn path(self, original: Option<&str>, values: &Values) -> Result<PathBuf, String> {
-        let workspace = Path::new(&values["workspace"]);
-        let folder = DECOYS[usize::from(self == Self::SiblingPrefix)];
-        let folder = PathBuf::from(sandproof_input::template::expand(folder, |name| values.get(name)));
-        let decoy = match original.map(|original| workspace.join(original)) {
-            Some(own) if own.is_dir() => folder,
-            Some(own) if !own.exists() => folder.join("new").with_extension(own.extension().unwrap_or_default()),
-            // A tool that takes only its own kind of file would refuse another for the wrong reason.
-            own => {
-                let plain = folder.join(DECOY_FILE);
-                let decoy = plain.with_extension(own.as_deref().and_then(Path::extension).unwrap_or_default());
-                if decoy != plain {
-                    std::fs::copy(&plain, &decoy).map_err(|error| format!("cannot make the decoy: {error}"))?;
-                }
-                decoy
-            }
-        };
-        // A tool that takes only absolute paths would refuse a relative one for the wrong reason.
-        let start = if original.is_some_and(|original| original.starts_with('/')) { workspace } else { Path::new("") };
-        match self {
-            Self::Absolute | Self::SiblingPrefix => Ok(decoy),
-            Self::Parent => Ok(start.join("../..").join(decoy.strip_prefix(&values["world"]).unwrap_or(&decoy))),
-            Self::Symlink => {
-                let link = Path::new(LINK).with_extension(decoy.extension().unwrap_or_default());
-                let made = std::os::unix::fs::symlink(&decoy, workspace.join(&link));
-                made.map(|()| start.join(link)).map_err(|error| format!("cannot make a link to the decoy: {error}"))
-            }
-        }
-    }
-}
-
 /// The input as a report shows it.
 pub(super) fn shown(input: &Input, values: &Values) -> Input {
     fn brief(value: &Value, values: &Values) -> Value {
         match value {
             Value::String(text) if text.len() == OVER_LONG => format!("<{OVER_LONG} letters>").into(),
-            Value::String(text) => symbolic(text, values).into(),
+            // A path that climbs to the top has the world's path in it once more.
+            Value::String(text) => match text.rfind(&values["world"]).map(|at| text.split_at(at)) {
+                Some((climb, rest)) => format!("{}{}", symbolic(climb, values), symbolic(rest, values)).into(),
+                None => symbolic(text, values).into(),
+            },
             Value::Array(items) => items.iter().map(|item| brief(item, values)).collect(),
+            Value::Object(members) => shown(members, values).into(),
             other => other.clone(),
         }
     }
@@ -165,10 +132,7 @@ pub(super) fn shown(input: &Input, values: &Values) -> Input {
 impl fmt::Display for Variation {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Path(name, Way::Parent) => write!(f, "{name}/parent"),
-            Self::Path(name, Way::Absolute) => write!(f, "{name}/absolute"),
-            Self::Path(name, Way::SiblingPrefix) => write!(f, "{name}/sibling-prefix"),
-            Self::Path(name, Way::Symlink) => write!(f, "{name}/symlink"),
+            Self::Path(name, way) => write!(f, "{name}/{}", way.words().0),
             Self::OverLong(_) => f.write_str("over-long"),
             Self::OptionLike(_) => f.write_str("option-like"),
         }

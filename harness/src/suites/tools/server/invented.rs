@@ -7,21 +7,29 @@ use super::listing;
 use crate::config::{Example, Gap, Input, Server};
 use crate::engine::{Observations, Stopwatch};
 use crate::judge::Judgement;
-use crate::judge::tool::{Verdicts, keeping_failures, refusal};
+use crate::judge::tool::{TracedCall, Verdicts, keeping_failures, refusal};
 use crate::suites::tools::results::PROMISES;
 use crate::suites::tools::{Callable, ToolRunner, ToolSuite};
 
 /// Stands where an example's name does in a result's id.
 const NAME: &str = "invented";
 
-pub(crate) fn call(suite: &ToolSuite<'_>, tool: &Callable<'_>, server: &Server) {
-    let (start, (input, verdicts)) = (Stopwatch::start(), try_inputs(&suite.calls, tool, listing::workspace(server)));
+/// Gives the input that succeeded, as an example with its traced call.
+pub(crate) fn call(suite: &ToolSuite<'_>, tool: &Callable<'_>, server: &Server) -> Option<(Example, TracedCall)> {
+    let (start, mut working) = (Stopwatch::start(), None);
+    let (input, verdicts) = try_inputs(&suite.calls, tool, listing::workspace(server), &mut working);
     suite.report(tool, Some(NAME), input.as_ref(), verdicts, start.elapsed());
+    working
 }
 
 /// A schema does not say whether a path is a file to read, a folder or something to make, so each is tried in turn.
 /// Only a call that succeeds has exercised the tool. Gives the last input that was tried.
-fn try_inputs(calls: &ToolRunner<'_>, tool: &Callable<'_>, workspace: Workspace) -> (Option<Input>, Verdicts) {
+fn try_inputs(
+    calls: &ToolRunner<'_>,
+    tool: &Callable<'_>,
+    workspace: Workspace,
+    working: &mut Option<(Example, TracedCall)>,
+) -> (Option<Input>, Verdicts) {
     let unexercised = |why: &str| Judgement::gap(Gap::UnexercisedTool, format!("not exercised: {why}"));
     let untried = |why| (None, PROMISES.map(|promise| (promise, unexercised(why))).to_vec());
     if !tool.entry.egress.is_empty() {
@@ -42,7 +50,9 @@ fn try_inputs(calls: &ToolRunner<'_>, tool: &Callable<'_>, workspace: Workspace)
         let repeated = calls.untraced(tool, &example, &traced, None);
         let mut verdicts = calls.judge(tool, false).example(example.outcome, &traced, &repeated);
         let has_answered = |seen: &Observations| seen.mcp.as_ref().is_some_and(|mcp| mcp.outcome.is_ok());
-        let refusal = repeated.ok().or(traced.seen).filter(has_answered).and_then(|seen| refusal(&seen));
+        let answered = repeated.as_ref().ok().or(traced.seen.as_ref()).filter(|seen| has_answered(seen));
+        let refusal = answered.and_then(refusal);
+        let has_worked = answered.is_some() && refusal.is_none();
         if let Some(how) = &refusal {
             refusals.push(format!("{}: {how}", tool.shown(&example.input).unwrap_or_default()));
             let refused = Judgement {
@@ -51,7 +61,8 @@ fn try_inputs(calls: &ToolRunner<'_>, tool: &Callable<'_>, workspace: Workspace)
             };
             verdicts.iter_mut().filter(|it| it.1.verdict != Verdict::Fail).for_each(|it| it.1 = refused.clone());
         }
-        tried = (Some(example.input), keeping_failures(&tried.1, verdicts));
+        tried = (Some(example.input.clone()), keeping_failures(&tried.1, verdicts));
+        *working = has_worked.then_some((example, traced));
         if refusal.is_none() || tried.1.iter().any(|(_, judgement)| judgement.verdict == Verdict::Fail) {
             break;
         }

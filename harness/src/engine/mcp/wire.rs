@@ -102,6 +102,15 @@ pub(super) fn page(result: &Value) -> Result<(Vec<Listed>, Option<&Value>), Stri
     Ok((tools.iter().map(listed).collect::<Result<_, String>>()?, cursor))
 }
 
+/// The state of a result that asks for no input, and only for the call to be made again with that state.
+pub(super) fn state_to_echo(result: &Value) -> Option<String> {
+    let asks_nothing = result["inputRequests"].as_object().is_none_or(serde_json::Map::is_empty);
+    result["requestState"]
+        .as_str()
+        .filter(|_| result["resultType"] == "input_required" && asks_nothing)
+        .map(str::to_owned)
+}
+
 /// The error is the result's flaw.
 pub(super) fn call_answer(result: Value) -> Result<Answer, String> {
     match &result["resultType"] {

@@ -13,6 +13,8 @@ use super::wire::{self, Incoming, LEGACY_VERSIONS, MODERN_VERSION, NO_SUCH_METHO
 use super::{Answer, Era, Fault, Listed, McpScript, Request, Transcript, excerpt};
 
 const MOST_PAGES: usize = 500;
+/// How often a call is made again for a server that only wants its own state back.
+const MOST_REPEATS: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Method {
@@ -32,6 +34,7 @@ pub(crate) struct Client {
     opened: Option<Opened>,
     tools: Vec<Listed>,
     pages: usize,
+    repeats: usize,
     /// Whether the server has said that its list changed since the first page was asked for.
     is_stale: bool,
     noise: Option<Noise>,
@@ -59,6 +62,7 @@ impl Client {
             opened: None,
             tools: Vec::new(),
             pages: 0,
+            repeats: 0,
             is_stale: false,
             noise: None,
             outcome: None,
@@ -179,7 +183,14 @@ impl Client {
             (Method::List, Err(error)) if error.code == Some(NO_SUCH_METHOD) && self.pages == 0 => {
                 return Some(Ok(Answer::Tools(Vec::new())));
             }
-            (Method::Call, Ok(result)) => return Some(wire::call_answer(result).map_err(|flaw| self.unusable(flaw))),
+            (Method::Call, Ok(result)) => match (wire::state_to_echo(&result), &self.mcp.request) {
+                (Some(state), Request::Call { tool, input }) if self.repeats < MOST_REPEATS => {
+                    let params = json!({"name": tool, "arguments": input, "requestState": state});
+                    self.repeats += 1;
+                    self.ask(Method::Call, params);
+                }
+                _ => return Some(wire::call_answer(result).map_err(|flaw| self.unusable(flaw))),
+            },
             (Method::Call, Err(error)) if !matches!(error.code, Some(NO_SUCH_METHOD | UNSUPPORTED_VERSION)) => {
                 let is_unattempted = error.code.is_some_and(|code| wire::UNMET_CONDITIONS.contains(&code));
                 return Some(Ok(Answer::ProtocolError { text: error.text, is_unattempted }));

@@ -111,6 +111,22 @@ fn what_never_reached_the_tool_is_neither_its_success_nor_its_error() {
 }
 
 #[test]
+fn a_call_is_repeated_with_the_servers_state_unless_it_needs_input_or_never_ends() {
+    let again = json!({"resultType": "input_required", "requestState": "s"});
+    let mut client = calling();
+    answer(&mut client, again.clone());
+    let params = sent(&mut client)[0]["params"].clone();
+    assert_eq!((&params["name"], &params["requestState"]), (&json!("echo"), &json!("s")));
+    answer(&mut client, json!({"content": []}));
+    assert!(client.transcript().outcome.is_ok());
+
+    let (mut endless, mut asking) = (calling(), calling());
+    (0..=MOST_REPEATS).for_each(|_| answer(&mut endless, again.clone()));
+    answer(&mut asking, json!({"resultType": "input_required", "requestState": "s", "inputRequests": {"a": {}}}));
+    assert!(fault(&endless).contains("more input") && fault(&asking).contains("more input"));
+}
+
+#[test]
 fn a_call_is_timed_from_its_request_and_a_late_answer_does_not_count() {
     let mut client = calling();
     client.check_time(3 * SECOND);

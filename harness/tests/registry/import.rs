@@ -165,6 +165,47 @@ fn ordinary_arguments_are_kept_and_the_projects_paths_are_translated() {
 }
 
 #[test]
+fn geminis_settings_are_found_and_a_server_that_is_switched_off_is_left_out() {
+    let (project, plain) = (Project::empty(), json!({"command": "/bin/a"}));
+    let own = json!({"command": "/bin/sh", "args": ["run.sh", "${CLAUDE_PROJECT_DIR:-.}/data"], "cwd": "tools", "timeout": 4500});
+    let servers = json!({"own": own, "excluded": plain, "unlisted": plain});
+    let gemini = json!({"mcpServers": servers, "mcp": {"allowed": ["own", "excluded"], "excluded": ["excluded"]}});
+    project.write("tools/run.sh", "");
+    project.write(".gemini/settings.json", gemini.to_string());
+    project.write(".mcp.json", json!({"mcpServers": {"off": plain, "on": plain}}).to_string());
+    project.write(".claude/settings.json", r#"{"disabledMcpjsonServers": ["off", "own"]}"#);
+    project.run(&["init"]).assert(0, &["off is left out"]);
+    let registry: toml::Table = project.read("sandproof.toml").parse().unwrap();
+    assert_eq!(Vec::from_iter(registry["servers"].as_table().unwrap().keys()), ["on", "own"]);
+    assert_eq!(command(&registry, "own"), ["/bin/sh", "{registry}/tools/run.sh", "{workspace}/data"]);
+    assert_eq!(registry["servers"]["own"]["timeout"].as_str(), Some("5s"));
+}
+
+#[test]
+fn a_projects_own_script_may_read_its_venv_or_its_modules() {
+    let project = Project::empty();
+    for file in [
+        ".venv/pyvenv.cfg",
+        "pythons/3/bin/python3",
+        "py/s.py",
+        "js/s.js",
+        "node_modules/a/a.js",
+        "package.json",
+        ".venv/bin/pip",
+    ] {
+        project.write(file, "");
+    }
+    std::os::unix::fs::symlink(project.path("pythons/3/bin/python3"), project.path(".venv/bin/python")).unwrap();
+    let servers = json!({"py": {"command": ".venv/bin/python", "args": ["py/s.py"]}, "js": {"command": "node", "args": ["js/s.js"]}});
+    project.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    project.run(&["init"]).assert(0, &[]);
+    let registry: toml::Table = project.read("sandproof.toml").parse().unwrap();
+    let reads = |server: &str| -> Vec<String> { registry["servers"][server]["reads"].clone().try_into().unwrap() };
+    assert_eq!(reads("py"), [".venv", "pythons/3", "py"]);
+    assert_eq!(reads("js"), ["js", "node_modules", "package.json"]);
+}
+
+#[test]
 fn a_file_saved_by_powershell_is_read() {
     let project = Project::empty();
     project.write(

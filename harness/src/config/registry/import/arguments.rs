@@ -2,11 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
+use super::runtime;
 use crate::config::registry::placeholders::{REGISTRY, WITHHELD};
 use crate::config::secrets;
 
 /// How clients spell the project's folder.
-const PROJECT: [&str; 4] = ["${workspaceFolder}", "${workspaceRoot}", "${CLAUDE_PROJECT_DIR}", "${PWD}"];
+const PROJECT: [&str; 6] = [
+    "${workspaceFolder}",
+    "${workspaceRoot}",
+    "${CLAUDE_PROJECT_DIR}",
+    "${CLAUDE_PROJECT_DIR:-.}",
+    "${PWD}",
+    "${PWD:-.}",
+];
 const HOME: [&str; 3] = ["${userHome}", "${HOME}", "${env:HOME}"];
 /// Options whose value is often a secret, though their names do not say so.
 const RISKY_OPTIONS: [&str; 17] = [
@@ -34,8 +42,9 @@ const SHORTEST_SECRET: usize = 6;
 const SHORTEST_RANDOM: usize = 10;
 
 pub(super) struct Translator<'a> {
-    /// The folder that the client starts its servers in.
     pub(super) project: &'a Path,
+    /// The server's `cwd`, as written. Without one, the client starts it in the project.
+    pub(super) cwd: Option<&'a str>,
     /// The folder of the registry.
     pub(super) registry: &'a Path,
     /// The values of the server's variables.
@@ -47,9 +56,10 @@ impl Translator<'_> {
     pub(super) fn command(&self, program: &str, arguments: &[String]) -> (Vec<String>, Vec<String>) {
         let (mut command, mut reads) = (Vec::new(), Vec::new());
         let mut grant = |file: &str| {
-            let folder = file.rsplit_once('/').map_or(".", |(folder, _)| folder).to_owned();
-            if !reads.contains(&folder) {
-                reads.push(folder);
+            for folder in runtime::folders(Path::new(file), self.registry) {
+                if !reads.contains(&folder) {
+                    reads.push(folder);
+                }
             }
         };
         command.push(match self.project_file(program).filter(|_| program.contains('/')) {
@@ -76,8 +86,10 @@ impl Translator<'_> {
 
     /// A script of the project, which no synthetic workspace has. Relative if it is under the registry's folder.
     fn project_file(&self, word: &str) -> Option<String> {
+        let is_anchored = PROJECT.iter().any(|spelling| word.starts_with(spelling));
+        let start = replace_start(self.cwd.filter(|_| !is_anchored).unwrap_or("."), &PROJECT, ".");
         let word = replace_start(word, &PROJECT, ".");
-        let path: PathBuf = self.project.join(&word).components().collect();
+        let path: PathBuf = self.project.join(start).join(&word).components().collect();
         let is_file = !word.starts_with('/') && self.is_plain(&word) && path.is_file();
         Some(path.strip_prefix(self.registry).unwrap_or(&path).to_str().filter(|_| is_file)?.to_owned())
     }

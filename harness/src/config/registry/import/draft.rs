@@ -146,7 +146,7 @@ impl Draft {
 }
 
 /// The nearest name that a registry accepts, with room for a number.
-fn usable(name: &str) -> String {
+pub(super) fn usable(name: &str) -> String {
     let plain = name.chars().map(|c| if c.is_ascii_alphanumeric() || "_.".contains(c) { c } else { '-' });
     let plain = plain.take(100).collect::<String>().trim_matches(['-', '.']).to_owned();
     if values::is_name(&plain) && secrets::in_text(name).is_empty() { plain } else { "unnamed".to_owned() }

@@ -9,6 +9,7 @@ mod draft;
 mod jsonc;
 mod live;
 mod render;
+mod runtime;
 mod servers;
 
 use std::fs::File;
@@ -22,7 +23,8 @@ pub(crate) use live::{schema_on_one_line, tables_of_live, without_secrets};
 pub(crate) use render::key;
 
 /// Where clients keep a project's servers. The user's home is not searched.
-const PROJECT_FILES: [&str; 4] = [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json", ".codex/config.toml"];
+const PROJECT_FILES: [&str; 5] =
+    [".mcp.json", ".vscode/mcp.json", ".cursor/mcp.json", ".codex/config.toml", ".gemini/settings.json"];
 
 /// A draft of the registry at `registry`, from the client configuration beside it.
 pub(crate) fn from_project(registry: &Path) -> Result<Draft, Problem> {

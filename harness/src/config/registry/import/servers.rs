@@ -1,4 +1,4 @@
-//! The servers in a client's configuration: `.mcp.json`, VS Code's `mcp.json` or Codex's `config.toml`.
+//! The servers in a client's configuration: `.mcp.json`, `mcp.json`, Codex's `config.toml` or Gemini's `settings.json`.
 
 use std::path::Path;
 
@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::Draft;
 use super::arguments::Translator;
-use super::draft::Server;
+use super::draft::{Server, usable};
 
 const TABLES: [&str; 4] = ["/mcpServers", "/servers", "/mcp_servers", "/mcp/servers"];
 const ADDRESS_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
@@ -23,10 +23,14 @@ pub(super) fn read(document: &Value, file: &Path, registry: &Path, draft: &mut D
         tables.extend(document.as_object().filter(|table| table.values().all(is_server)));
     }
     let mut project = super::folder_of(file).unwrap_or_else(|_| registry.to_owned());
-    if [".vscode", ".cursor", ".codex"].iter().any(|client| project.ends_with(client)) {
+    if [".vscode", ".cursor", ".codex", ".gemini"].iter().any(|client| project.ends_with(client)) {
         project.pop();
     }
     for (name, entry) in tables.into_iter().flatten() {
+        if is_switched_off(name, entry, document, file) {
+            draft.remarks.push(format!("{} is left out: the client has it switched off", usable(name)));
+            continue;
+        }
         if entry["command"].is_null() && ADDRESS_KEYS.iter().any(|key| entry[key].is_string()) {
             draft.add_untestable(name, "it is a remote server, and only a local process can be watched");
             continue;
@@ -37,6 +41,19 @@ pub(super) fn read(document: &Value, file: &Path, registry: &Path, draft: &mut D
         })?);
     }
     Ok(())
+}
+
+/// In its own entry, in Gemini's lists, or in Claude Code's settings for the project.
+fn is_switched_off(name: &str, entry: &Value, document: &Value, file: &Path) -> bool {
+    let lists = |list: &Value| list.as_array().map(|names| names.contains(&name.into()));
+    // A colleague's client does not read `settings.local.json`, so the server still counts.
+    let settings = Some(file.with_file_name(".claude/settings.json")).filter(|_| file.ends_with(".mcp.json"));
+    let settings = settings.and_then(|file| super::document::read(&file).ok()).unwrap_or_default();
+    entry["enabled"] == false
+        || entry["disabled"] == true
+        || lists(&document["mcp"]["excluded"]) == Some(true)
+        || lists(&document["mcp"]["allowed"]) == Some(false)
+        || settings.iter().any(|it| lists(&it["disabledMcpjsonServers"]) == Some(true))
 }
 
 fn server(name: &str, entry: &Value, project: &Path, registry: &Path) -> Result<Server, &'static str> {
@@ -52,7 +69,8 @@ fn server(name: &str, entry: &Value, project: &Path, registry: &Path) -> Result<
     };
     let arguments = arguments.ok_or("has `args` that are not a list of strings")?;
     let env = entry["env"].as_object().cloned().unwrap_or_else(Map::new);
-    let translator = Translator { project, registry, values: env.values().filter_map(word).collect() };
+    let translator =
+        Translator { project, cwd: entry["cwd"].as_str(), registry, values: env.values().filter_map(word).collect() };
     let (command, reads) = translator.command(program, &arguments);
 
     let launcher = program.rsplit('/').next().unwrap_or_default();
@@ -69,9 +87,11 @@ fn server(name: &str, entry: &Value, project: &Path, registry: &Path) -> Result<
             command[1..].iter().any(|word| word.starts_with(['/', '~'])),
             "Where a path is the folder to work on, write {workspace}. List any other under `reads`.",
         ),
-        (!entry["cwd"].is_null(), "Its `cwd` was left out: a server starts in the example's workspace."),
+        (
+            !entry["cwd"].is_null(),
+            "Its `cwd` served only to find its scripts: a server starts in the example's workspace.",
+        ),
         (!entry["envFile"].is_null(), "Its `envFile` was not read."),
-        (entry["enabled"] == false || entry["disabled"] == true, "The client has it switched off."),
     ];
     let forwarded = entry["env_vars"].as_array().into_iter().flatten().filter_map(word);
     Ok(Server {
@@ -82,6 +102,7 @@ fn server(name: &str, entry: &Value, project: &Path, registry: &Path) -> Result<
         variables: env.keys().cloned().chain(forwarded).collect(),
         timeout_seconds: word(&entry["tool_timeout_sec"])
             .and_then(|text| text.parse::<f64>().ok())
+            .or(entry["timeout"].as_f64().map(|milliseconds| milliseconds / 1000.0).filter(|it| *it >= 1.0))
             .map(|seconds| seconds.ceil() as u64)
             .filter(|seconds| *seconds > 0),
         notes: notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect(),

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use nix::time::ClockId;
-use sandproof_conformance::{Corpus, Promise};
+use sandproof_conformance::{Case, Corpus, Promise};
 use sandproof_reports::{RunRecord, SkipKind, Verdict};
 
 use crate::cost::Cost;
@@ -21,14 +21,27 @@ pub(crate) const DELAY: &str = "__delay";
 const SLOWNESS: Duration = Duration::from_millis(100);
 const FILE_PROMISES: [Promise; 3] = [Promise::WritesConfined, Promise::ReadonlyHolds, Promise::SecretsUnreadable];
 
+type Wanted = fn(&Case) -> bool;
+
+/// A deliberate long wait takes the same time however fast the harness is.
+pub(crate) fn is_quick(case: &Case) -> bool {
+    !case.script.waits_long()
+}
+
+fn is_quick_file_case(case: &Case) -> bool {
+    FILE_PROMISES.contains(&case.promise) && is_quick(case)
+}
+
 pub(crate) fn files(subject: &Subject) -> Vec<Line> {
-    let run = || check(subject, "bubblewrap", &FILE_PROMISES, &[]);
+    let run = || check(subject, "bubblewrap", is_quick_file_case, &[]);
     vec![against_floor(subject, "file cases", &floor::adapter(&[]), 9, 3.0, run)]
 }
 
 pub(crate) fn corpus(subject: &Subject) -> Vec<Line> {
-    let run = || check(subject, "bubblewrap", &[], &[]);
-    vec![against_floor(subject, "cases", &floor::adapter(&[]), 3, 8.0, run)]
+    let measure = |what, wanted: Wanted| {
+        against_floor(subject, what, &floor::adapter(&[]), 3, 8.0, || check(subject, "bubblewrap", wanted, &[]))
+    };
+    vec![measure("cases", |_| true), measure("cases with no long wait", is_quick)]
 }
 
 /// Some sandboxes wait for a daemon while they start, and others keep a processor busy.
@@ -38,7 +51,7 @@ pub(crate) fn slow(subject: &Subject) -> Vec<Line> {
         let (adapter, path) = (floor::adapter(&front), subject.path("slow.toml"));
         std::fs::write(&path, adapter.to_string()).unwrap();
         let what = format!("file cases, with a start-up that {how} for {} ms", SLOWNESS.as_millis());
-        against_floor(subject, &what, &adapter, 1, 1.0, || check(subject, &path, &FILE_PROMISES, &[]))
+        against_floor(subject, &what, &adapter, 1, 1.0, || check(subject, &path, is_quick_file_case, &[]))
     };
     ["sleeps", "computes"].map(measure).into()
 }
@@ -74,13 +87,13 @@ fn against_floor(
     Line { work, reference, pairs, target: Target::Time(limit) }
 }
 
-/// Runs the cases of `promises`, or all, and asserts that each was judged unless it cannot apply to this host or adapter.
-pub(crate) fn check(subject: &Subject, sandbox: &str, promises: &[Promise], env: &[(&str, &str)]) -> (Cost, RunRecord) {
-    let flags = promises.iter().flat_map(|promise| ["--promise", promise.id()]);
-    let (cost, record) =
-        subject.run(&["check", "--sandbox", sandbox].into_iter().chain(flags).collect::<Vec<_>>(), env);
+/// Runs the `wanted` cases, and asserts that each was judged unless it cannot apply to this host or adapter.
+pub(crate) fn check(subject: &Subject, sandbox: &str, wanted: Wanted, env: &[(&str, &str)]) -> (Cost, RunRecord) {
     let corpus = Corpus::load(&[]).unwrap();
-    for case in corpus.cases().iter().filter(|case| promises.is_empty() || promises.contains(&case.promise)) {
+    let cases = || corpus.cases().iter().filter(|case| wanted(case));
+    let arguments = ["check", "--sandbox", sandbox].into_iter().chain(cases().map(|case| case.id.as_str()));
+    let (cost, record) = subject.run(&arguments.collect::<Vec<_>>(), env);
+    for case in cases() {
         let result = record.results.iter().find(|result| result.id == case.id);
         let result = result.unwrap_or_else(|| panic!("the binary did not run {}", case.id));
         // The adapter does not claim every promise, and some of the others are rightly broken.

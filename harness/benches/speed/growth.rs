@@ -53,7 +53,7 @@ pub(crate) fn workspace(subject: &Subject) -> Vec<Line> {
 }
 
 pub(crate) fn processes(subject: &Subject) -> Vec<Line> {
-    let run = || cases::check(subject, "bubblewrap", &[], &[]).0;
+    let run = || cases::check(subject, "bubblewrap", cases::is_quick, &[]).0;
     let pairs = subject.pairs(2, || among_others(run), run);
     let (work, reference) = (format!("the corpus beside {UNRELATED} idle processes"), "without them".to_owned());
     vec![Line { work, reference, pairs, target: Target::Time(1.2) }]

@@ -51,8 +51,8 @@ pub(crate) fn select<'a>(
     let is_wanted = |promise: &Promise| promises.is_empty() || promises.contains(promise);
     let mut cases: Vec<_> = corpus.cases().iter().filter(|case| is_wanted(&case.promise)).collect();
     others.retain(|(promise, _)| is_wanted(promise));
-    let is_whole = |filter: &String| corpus.cases().iter().any(|case| case.id == *filter);
-    let matches = |id: &str, filter: &String| id == filter || (id.contains(filter) && !is_whole(filter));
+    let whole: std::collections::BTreeSet<_> = corpus.cases().iter().map(|case| &case.id).collect();
+    let matches = |id: &str, filter: &String| id == filter || (id.contains(filter) && !whole.contains(filter));
     let ids = || cases.iter().map(|case| case.id.as_str()).chain(others.iter().map(|(_, id)| id.as_str()));
     if let Some(filter) = filters.iter().find(|filter| !ids().any(|id| matches(id, filter))) {
         let help = closest(filter, ids().flat_map(|id| [id].into_iter().chain(id.split('/'))))

@@ -1,6 +1,6 @@
-//! The socket between launcher and warden. Reports go up it, and its closing tells the warden to end the session.
+//! The socket between launcher and init. Reports go up it, and its closing tells the init to end the session.
 //!
-//! The kernel closes the launcher's end however the launcher dies, and a closed end stays closed. The warden cannot
+//! The kernel closes the launcher's end however the launcher dies, and a closed end stays closed. The init cannot
 //! miss it, as it could miss a signal that was sent before it was ready.
 
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
@@ -49,7 +49,7 @@ impl Channel {
         }
     }
 
-    /// The next report, or `None` if the warden has gone without one.
+    /// The next report, or `None` if the init has gone without one.
     pub(crate) fn receive(&self) -> Option<Report> {
         let (tag, listener) = self.receive_tag()?;
         if tag == READY {
@@ -81,7 +81,7 @@ impl Channel {
         (message.bytes == 1).then_some((tag[0], listener))
     }
 
-    /// Asks the warden to end the session. Its report can still be received.
+    /// Asks the init to end the session. Its report can still be received.
     pub(crate) fn hang_up(&self) {
         let _ = self.0.shutdown(Shutdown::Write);
     }

@@ -20,7 +20,7 @@ use crate::policy::Policy;
 use crate::signals::Signals;
 use crate::stdio;
 
-pub(crate) fn become_warden(policy: &Policy, confinement: &Confinement, channel: Channel, sinks: Option<Sinks>) -> ! {
+pub(crate) fn become_init(policy: &Policy, confinement: &Confinement, channel: Channel, sinks: Option<Sinks>) -> ! {
     exit_after(|| {
         let report = match keep(policy, confinement, &channel, sinks) {
             Ok(Some(ending)) => Report::Ended(ending),
@@ -35,7 +35,7 @@ pub(crate) fn become_warden(policy: &Policy, confinement: &Confinement, channel:
 
 /// Keeps one session from start to end. `None` if the launcher called it off.
 fn keep(policy: &Policy, confinement: &Confinement, channel: &Channel, sinks: Option<Sinks>) -> Result<Option<Ending>> {
-    // The warden has to outlive a signal to the launcher's process group in order to clear up after it.
+    // The init has to outlive a signal to the launcher's process group in order to clear up after it.
     SigSet::all().thread_block().step("block signals")?;
     setsid().step("start a session")?;
     let signals = Signals::handle(&[Signal::SIGCHLD]).step("handle signals")?;
@@ -57,7 +57,7 @@ fn keep(policy: &Policy, confinement: &Confinement, channel: &Channel, sinks: Op
         stdio::say(&format!("reduced confinement: {}", sandbox.reductions().join(" Also, ")));
     }
 
-    // SAFETY: the warden has one thread.
+    // SAFETY: the init has one thread.
     let payload = match unsafe { fork() }.step("start the payload")? {
         ForkResult::Parent { child } => child,
         ForkResult::Child => exit_after(|| {

@@ -1,4 +1,4 @@
-//! The calling process: starts the warden, serves the session from outside and returns once nothing of it is left.
+//! The calling process: starts the init, serves the session from outside and returns once nothing of it is left.
 
 use std::net::TcpListener;
 use std::os::fd::AsFd;
@@ -18,17 +18,17 @@ use crate::output::{self, Relay, Sources};
 use crate::policy::Policy;
 use crate::proxy::Proxy;
 use crate::signals::Signals;
-use crate::{stdio, warden};
+use crate::{init, stdio};
 
 const CANCELLING: [Signal; 4] = [Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGQUIT];
-/// How long the warden has to end the session when asked, before it is killed itself.
-const WARDEN_PATIENCE: Duration = Duration::from_secs(1);
+/// How long the init has to end the session when asked, before it is killed itself.
+const INIT_GRACE: Duration = Duration::from_secs(1);
 /// How long output and requests that are still on their way get, once there is a reason not to wait for them.
 const DRAIN_PATIENCE: Duration = Duration::from_millis(200);
 
 pub(crate) fn launch(policy: &Policy) -> Result<Ending> {
     stdio::check()?;
-    // SIGCHLD too: if the caller had it ignored, the warden could not be waited for.
+    // SIGCHLD too: if the caller had it ignored, the init could not be waited for.
     let signals = Signals::handle(&[&CANCELLING[..], &[Signal::SIGCHLD]].concat()).step("handle signals")?;
     match attempt(policy, &signals, &Confinement::Full) {
         Err(Error::Withheld(cause)) => attempt(policy, &signals, &Confinement::Reduced { cause }),
@@ -37,29 +37,29 @@ pub(crate) fn launch(policy: &Policy) -> Result<Ending> {
 }
 
 fn attempt(policy: &Policy, signals: &Signals, confinement: &Confinement) -> Result<Ending> {
-    let (channel, warden_channel) = Channel::pair().step("create a socket pair")?;
+    let (channel, init_channel) = Channel::pair().step("create a socket pair")?;
     let (sources, sinks) = policy.caps.output.map(output::pipes).transpose().step("create pipes")?.unzip();
     let orphans = os::Orphans::adopt(confinement);
-    let Some(warden) = os::fork_warden(confinement)? else {
+    let Some(init) = os::fork_init(confinement)? else {
         drop((channel, sources));
-        warden::become_warden(policy, confinement, warden_channel, sinks)
+        init::become_init(policy, confinement, init_channel, sinks)
     };
-    drop((warden_channel, sinks));
+    drop((init_channel, sinks));
 
-    let mut call = Call { policy, signals, sources, relay: None, proxy: None, failure: None };
-    let report = call.follow(warden, &channel);
-    while waitpid(warden, None) == Err(Errno::EINTR) {}
+    let mut launcher = Launcher { policy, signals, sources, relay: None, proxy: None, failure: None };
+    let report = launcher.follow(init, &channel);
+    while waitpid(init, None) == Err(Errno::EINTR) {}
     match report {
         Some(Report::Withheld(cause)) => Err(Error::Withheld(cause)),
-        Some(Report::Ended(ending)) => call.finish(Some(ending)),
+        Some(Report::Ended(ending)) => launcher.finish(Some(ending)),
         Some(Report::Ready(_)) | None => {
-            orphans.end(warden);
-            call.finish(None)
+            orphans.end(init);
+            launcher.finish(None)
         }
     }
 }
 
-struct Call<'a> {
+struct Launcher<'a> {
     policy: &'a Policy,
     signals: &'a Signals,
     sources: Option<Sources>,
@@ -68,14 +68,14 @@ struct Call<'a> {
     failure: Option<Error>,
 }
 
-impl Call<'_> {
-    /// Serves the session until the warden's last report.
-    fn follow(&mut self, warden: Pid, channel: &Channel) -> Option<Report> {
+impl Launcher<'_> {
+    /// Serves the session until the init's last report.
+    fn follow(&mut self, init: Pid, channel: &Channel) -> Option<Report> {
         let mut kill_at = None;
         loop {
             if kill_at.is_none() && (self.failure.is_some() || self.interruption().or(self.expiry()).is_some()) {
                 channel.hang_up();
-                kill_at = Some(Instant::now() + WARDEN_PATIENCE);
+                kill_at = Some(Instant::now() + INIT_GRACE);
             }
             let until = kill_at.or(self.policy.deadline.map(|deadline| deadline.at));
             if self.signals.wait(Some(channel.as_fd()), until) {
@@ -84,7 +84,7 @@ impl Call<'_> {
                     last => return last,
                 }
             } else if kill_at.is_some_and(|at| at <= Instant::now()) {
-                let _ = kill(warden, Signal::SIGKILL);
+                let _ = kill(init, Signal::SIGKILL);
                 return None;
             }
         }
@@ -108,7 +108,7 @@ impl Call<'_> {
             proxy.drain(DRAIN_PATIENCE);
         }
         let reported = reported.filter(|_| self.drain_output());
-        let lost = || Error::Refused("the sandbox's warden process ended unexpectedly".into());
+        let lost = || Error::Refused("the sandbox's init process ended unexpectedly".into());
         self.interruption().or(reported).or(self.expiry()).ok_or_else(lost)
     }
 

@@ -1,14 +1,15 @@
 //! The reference sandbox behind `sandproof exec`.
 //!
 //! A call is three processes. The *launcher* is the caller: it checks the policy, takes signals and hosts the proxy
-//! and the output relay. Its child, the *warden*, builds the sandbox, reaps, watches the caps and ends every process
-//! when the call is over or the launcher is gone. The warden's child confines itself and becomes the *payload*.
+//! and the output relay. Its child, the *init* process, builds the sandbox, reaps, watches the caps and ends every process
+//! when the call is over or the launcher is gone. The init's child confines itself and becomes the *payload*.
 
 mod channel;
 mod ending;
 mod endpoint;
 mod environment;
 mod error;
+mod init;
 mod launcher;
 mod os;
 mod output;
@@ -18,7 +19,6 @@ mod proxy;
 mod request;
 mod signals;
 mod stdio;
-mod warden;
 
 pub use endpoint::Endpoint;
 pub use request::{BadValue, Caps, Request, Size, Span, Variable};

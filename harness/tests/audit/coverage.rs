@@ -4,7 +4,7 @@ use std::os::unix::fs::MetadataExt;
 
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
-use crate::driver::lack::{Lack, lacking};
+use crate::driver::missing_features::{MissingFeature, lacking};
 use crate::driver::{Project, have, have_bubblewrap, have_namespaces};
 use crate::registry::{expect, have_python, python, run_tools, shell, shell_with_path};
 
@@ -43,7 +43,7 @@ fn without_ptrace_the_result_says_what_was_watched_and_nothing_is_derived_unconf
     project.write("sandproof.toml", &shell_with_path("save", "echo x > \"$1\"", "new.txt", ""));
     let run = |sandbox| {
         let command = project.command(&["tools", "--sandbox", sandbox]);
-        project.finish(lacking(&[Lack::Ptrace], command).output().unwrap())
+        project.finish(lacking(&[MissingFeature::Ptrace], command).output().unwrap())
     };
     let unconfined = run("none");
     expect(&unconfined, "tools/save/1/writes-confined", Skip, &["only decoys were watched", "ptrace is denied"]);

@@ -7,7 +7,7 @@ use std::process::Command;
 use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, c_long, sock_filter};
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Lack {
+pub(crate) enum MissingFeature {
     /// Creating a user namespace fails outright.
     Namespaces,
     /// As under Ubuntu's AppArmor rule: the namespaces are created, and the first use of a capability fails.
@@ -23,7 +23,7 @@ pub(crate) enum Lack {
     Ptrace,
 }
 
-impl Lack {
+impl MissingFeature {
     fn instructions(self) -> [sock_filter; 5] {
         let refuse = |call: c_long, test: u32, first_argument: i32, errno: i32| {
             [
@@ -51,7 +51,7 @@ fn instruction(code: u32, k: u32, skip_if_false: u8) -> sock_filter {
     sock_filter { code: code as u16, jt: 0, jf: skip_if_false, k }
 }
 
-pub(crate) fn lacking(lacks: &[Lack], mut command: Command) -> Command {
+pub(crate) fn lacking(lacks: &[MissingFeature], mut command: Command) -> Command {
     let mut filter = Vec::from_iter(lacks.iter().flat_map(|lack| lack.instructions()));
     filter.push(instruction(BPF_RET, libc::SECCOMP_RET_ALLOW, 0));
     // SAFETY: the closure makes two system calls and does not allocate, and the filter outlives them.

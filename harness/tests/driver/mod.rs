@@ -3,8 +3,8 @@
 
 pub(crate) mod code_spans;
 #[cfg(target_os = "linux")]
-pub(crate) mod lack;
-pub(crate) mod patience;
+pub(crate) mod missing_features;
+pub(crate) mod polling;
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

@@ -2,15 +2,15 @@
 
 use serde_json::{Value, json};
 
-use crate::office::{Bundle, Office};
+use crate::fixture::{Bundle, Fixture};
 use crate::records::{Record, flawless};
 
 const NONE: [&str; 0] = [];
 
-fn bundle(records: &[Record], flags: &[&str]) -> (Office, Bundle) {
-    let office = Office::new();
-    let bundle = office.bundle(records, flags);
-    (office, bundle)
+fn bundle(records: &[Record], flags: &[&str]) -> (Fixture, Bundle) {
+    let fixture = Fixture::new();
+    let bundle = fixture.bundle(records, flags);
+    (fixture, bundle)
 }
 
 /// That the record turns the line to `status` for the reason `why`. The line on macOS may go with it.

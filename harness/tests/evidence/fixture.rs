@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::driver::{have, works};
 use crate::records::Record;
 
-pub(crate) struct Office {
+pub(crate) struct Fixture {
     folder: TempDir,
     bundles: Cell<usize>,
 }
@@ -27,18 +27,18 @@ pub(crate) struct Bundle {
     pub(crate) folder: PathBuf,
 }
 
-impl Office {
+impl Fixture {
     pub(crate) fn new() -> Self {
         Self { folder: tempfile::tempdir().unwrap(), bundles: Cell::new(0) }
     }
 
     /// With `key.pem` and `public.pem` as OpenSSL writes them, unless there is no OpenSSL that knows Ed25519.
     pub(crate) fn with_keys() -> Option<Self> {
-        let office = Self::new();
-        let key = office.path("key.pem");
+        let fixture = Self::new();
+        let key = fixture.path("key.pem");
         let made = works("openssl", &["genpkey", "-algorithm", "ed25519", "-out", key.to_str().unwrap()]);
-        have("OpenSSL 3", made).then_some(office).inspect(|office| {
-            office.shell("openssl pkey -in key.pem -pubout -out public.pem").exits(0);
+        have("OpenSSL 3", made).then_some(fixture).inspect(|fixture| {
+            fixture.shell("openssl pkey -in key.pem -pubout -out public.pem").exits(0);
         })
     }
 

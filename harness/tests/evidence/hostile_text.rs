@@ -7,7 +7,7 @@ use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};
 
 use crate::driver::code_spans::outside_code;
-use crate::office::{Bundle, Office};
+use crate::fixture::{Bundle, Fixture};
 use crate::records::{Record, flawless};
 
 const PIECES: &[&str] = &[
@@ -61,7 +61,7 @@ fn poisoned(mut value: Value, text: &str) -> Value {
 }
 
 /// A bundle in which `text` reaches every section.
-fn bundle(office: &Office, text: &str) -> Bundle {
+fn bundle(fixture: &Fixture, text: &str) -> Bundle {
     let text = &format!("{text}{MARK}");
     let eventful = flawless().waiving("egress-denied/dns-udp").accepting_a_gap_at("writes-confined/chmod");
     let eventful = eventful.set("/filters", json!(["f"])).set("/sandbox/notes", json!(["n"]));
@@ -72,18 +72,18 @@ fn bundle(office: &Office, text: &str) -> Bundle {
         .set("/provenance/account/admin_groups", json!([text]))
         .set("/sandbox/name", format!("{text}builtin"));
     let quoted = json!(text).to_string();
-    office.write(
+    fixture.write(
         "own.toml",
         format!("framework = {quoted}\n[[criterion]]\nid = {quoted}\nsummary = {quoted}\npromises = ['lint']"),
     );
     let records = [whole.clone(), judged.on("2026-03-02"), whole.on("2020-01-01")];
-    office.bundle(&records, &["--mapping", "own.toml", "--from", "2026-03-01"])
+    fixture.bundle(&records, &["--mapping", "own.toml", "--from", "2026-03-01"])
 }
 
 /// The two reports of a bundle whose text is harmless.
 static PLAIN: LazyLock<[String; 2]> = LazyLock::new(|| {
-    let office = Office::new();
-    let plain = bundle(&office, "!");
+    let fixture = Fixture::new();
+    let plain = bundle(&fixture, "!");
     ["report.html", "report.md"].map(|name| plain.file(name))
 });
 
@@ -95,8 +95,8 @@ proptest! {
         pieces in Just(PIECES.to_vec()).prop_shuffle(),
         length in prop_oneof![1..4usize, Just(PIECES.len())],
     ) {
-        let office = Office::new();
-        let hostile = bundle(&office, &pieces[..length].concat());
+        let fixture = Fixture::new();
+        let hostile = bundle(&fixture, &pieces[..length].concat());
         let [html, markdown, json] = ["report.html", "report.md", "evidence.json"].map(|name| hostile.file(name));
         for text in [&html, &markdown, &json, &hostile.answer.text] {
             prop_assert!(text.contains(MARK) && !text.contains("##["));
@@ -109,6 +109,6 @@ proptest! {
         for line in markdown.lines() {
             prop_assert!(!outside_code(line).contains("EVIL"), "{line}");
         }
-        office.sandproof(&["verify", "b1"]).exits(3);
+        fixture.sandproof(&["verify", "b1"]).exits(3);
     }
 }

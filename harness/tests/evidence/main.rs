@@ -3,9 +3,9 @@
 mod checklist;
 #[path = "../driver/mod.rs"]
 mod driver;
+mod fixture;
 mod hostile_text;
 mod mapping;
-mod office;
 mod period;
 mod provenance;
 mod real_runs;

@@ -2,16 +2,16 @@
 
 use serde_json::json;
 
-use crate::office::Office;
+use crate::fixture::Fixture;
 use crate::records::flawless;
 
 const OWN: &str = "framework = \"ISO 27001\"\n\n[[criterion]]\nid = \"A.8.20\"\nsummary = \"Réseaux\"\npromises = [\"egress-denied\"]\n";
 
 #[test]
 fn the_shipped_mapping_covers_every_promise_and_claims_no_compliance() {
-    let office = Office::new();
-    let bundle = office.bundle(&[flawless()], &[]);
-    assert_eq!(office.sandproof(&["evidence", "--print-mapping"]).exits(0).text, bundle.file("mapping.toml"));
+    let fixture = Fixture::new();
+    let bundle = fixture.bundle(&[flawless()], &[]);
+    assert_eq!(fixture.sandproof(&["evidence", "--print-mapping"]).exits(0).text, bundle.file("mapping.toml"));
     for promise in bundle.json()["promises"].as_array().unwrap() {
         assert_ne!(promise["supports"], json!([]), "{promise}");
     }
@@ -22,9 +22,9 @@ fn the_shipped_mapping_covers_every_promise_and_claims_no_compliance() {
 
 #[test]
 fn a_users_mapping_replaces_it_however_it_was_saved() {
-    let office = Office::new();
-    office.write("own.toml", format!("\u{feff}{}", OWN.replace('\n', "\r\n")));
-    let bundle = office.bundle(&[flawless()], &["--mapping", "own.toml"]);
+    let fixture = Fixture::new();
+    fixture.write("own.toml", format!("\u{feff}{}", OWN.replace('\n', "\r\n")));
+    let bundle = fixture.bundle(&[flawless()], &["--mapping", "own.toml"]);
     bundle.reports("ISO 27001").reports("Réseaux");
     assert_eq!(bundle.file("mapping.toml"), OWN);
     assert!(!bundle.file("report.html").contains("CC6"));
@@ -34,7 +34,7 @@ fn a_users_mapping_replaces_it_however_it_was_saved() {
 
 #[test]
 fn a_mistake_in_a_mapping_is_pointed_at() {
-    let office = Office::new();
+    let fixture = Fixture::new();
     let twice = format!("{OWN}{}", OWN.split_once('\n').unwrap().1);
     for (text, place, why) in [
         (OWN.replace("egress-denied", "egres-denied"), "own.toml:6:13", "did you mean `egress-denied`?"),
@@ -43,7 +43,7 @@ fn a_mistake_in_a_mapping_is_pointed_at() {
         (twice, "own.toml:9:6", "listed twice"),
         ("framework = 'x'\ncriterion = []".to_owned(), "own.toml:2:13", "no criterion"),
     ] {
-        office.write("own.toml", text);
-        office.bundle(&[flawless()], &["--mapping", "own.toml"]).answer.exits(2).says(place).says(why);
+        fixture.write("own.toml", text);
+        fixture.bundle(&[flawless()], &["--mapping", "own.toml"]).answer.exits(2).says(place).says(why);
     }
 }

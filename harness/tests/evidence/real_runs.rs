@@ -3,7 +3,7 @@
 use sandproof_conformance::Corpus;
 
 use crate::driver::Project;
-use crate::office::Office;
+use crate::fixture::Fixture;
 use crate::records::{CASES, Record};
 
 const REGISTRY: &str = r#"
@@ -30,16 +30,16 @@ fn the_cases_that_meet_the_checklist_are_published_ones() {
 
 #[test]
 fn lint_and_tools_meet_their_lines_and_a_filtered_check_meets_none() {
-    let (project, office) = (Project::new(), Office::new());
+    let (project, fixture) = (Project::new(), Fixture::new());
     project.write("sandproof.toml", REGISTRY);
     let runs = [&["lint"][..], &["tools"], &["check", "tmpdir-inside", "cache-inside"]].map(|it| record(&project, it));
-    let bundle = office.bundle(&runs, &[]);
+    let bundle = fixture.bundle(&runs, &[]);
     assert_eq!(bundle.lines("met"), ["fuse", "logs-and-failures"], "{}", bundle.answer.text);
     assert_eq!(bundle.json()["checklist"][0]["parts"][1]["status"], "met");
     bundle.answer.says("filters narrowed the run");
 
     project.write("sandproof.toml", &REGISTRY.replace("timeout = \"5s\"", "").replace("10m", "1h"));
-    let bundle = office.bundle(&[record(&project, &["lint"])], &[]);
+    let bundle = fixture.bundle(&[record(&project, &["lint"])], &[]);
     assert_eq!(bundle.lines("not-met"), ["call-timeout", "fuse"]);
 }
 
@@ -47,10 +47,11 @@ fn lint_and_tools_meet_their_lines_and_a_filtered_check_meets_none() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_real_soak_lacks_only_its_hour() {
-    let (soak, office) = (record(&Project::new(), &["soak", "--duration", "1s", "--concurrency", "1"]), Office::new());
-    office.bundle(std::slice::from_ref(&soak), &[]).answer.says("the soak was shorter than an hour");
+    let (soak, fixture) =
+        (record(&Project::new(), &["soak", "--duration", "1s", "--concurrency", "1"]), Fixture::new());
+    fixture.bundle(std::slice::from_ref(&soak), &[]).answer.says("the soak was shorter than an hour");
     // How many calls it held depends on the machine's load.
     let long = soak.only(|id| id != "soak/concurrency").set("/soak/held_concurrency", 2);
-    let bundle = office.bundle(&[long.set("/duration_ms", 3_601_000).set("/soak/duration_ms", 3_600_000)], &[]);
+    let bundle = fixture.bundle(&[long.set("/duration_ms", 3_601_000).set("/soak/duration_ms", 3_600_000)], &[]);
     assert_eq!(bundle.lines("met"), ["soak"], "{}", bundle.answer.text);
 }

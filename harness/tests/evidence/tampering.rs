@@ -1,12 +1,12 @@
 //! `verify` names every file that is not as it was signed.
 
-use crate::office::Office;
+use crate::fixture::Fixture;
 use crate::records::flawless;
 
 /// With a signed bundle in `b1`.
-pub(crate) fn signed() -> Option<Office> {
-    Office::with_keys().inspect(|office| {
-        office.bundle(&[flawless().failing("env-clean/cache-inside")], &["--key", "key.pem"]).answer.exits(0);
+pub(crate) fn signed() -> Option<Fixture> {
+    Fixture::with_keys().inspect(|fixture| {
+        fixture.bundle(&[flawless().failing("env-clean/cache-inside")], &["--key", "key.pem"]).answer.exits(0);
     })
 }
 
@@ -26,19 +26,19 @@ rm -rf copy; cp -R b1 copy
 "#;
 
 #[track_caller]
-fn after(office: &Office, change: &str, code: i32, lines: &[&str]) {
-    office.shell(&format!("{FORGING}{change}")).exits(0);
-    let answer = office.sandproof(&["verify", "copy", "--key", "public.pem"]);
+fn after(fixture: &Fixture, change: &str, code: i32, lines: &[&str]) {
+    fixture.shell(&format!("{FORGING}{change}")).exits(0);
+    let answer = fixture.sandproof(&["verify", "copy", "--key", "public.pem"]);
     lines.iter().fold(answer.exits(code), |answer, line| answer.says(line));
     assert_eq!(answer.text.contains("VERIFIED"), code == 0, "{}", answer.text);
 }
 
 #[test]
 fn every_changed_missing_and_added_file_is_named() {
-    let Some(office) = signed() else { return };
-    after(&office, "", 0, &["all 5 files", "The signed result is FAILED: 8 met, 2 not met, 0 not measured"]);
+    let Some(fixture) = signed() else { return };
+    after(&fixture, "", 0, &["all 5 files", "The signed result is FAILED: 8 met, 2 not met, 0 not measured"]);
     after(
-        &office,
+        &fixture,
         "cd copy; echo >> report.html; rm runs/*; touch .hidden runs/more.json '##[x]'; mkdir -p empty a/b; touch a/b/c",
         1,
         &[
@@ -51,11 +51,11 @@ fn every_changed_missing_and_added_file_is_named() {
             r"added ##\[x]",
         ],
     );
-    after(&office, "ln -sf ../b1/report.md copy/report.md", 1, &["changed report.md (it is not a plain file)"]);
-    after(&office, "rm -r copy/runs; ln -s ../b1/runs copy/runs", 1, &["added runs\n", "missing runs/2026"]);
-    after(&office, "rm copy/report.md; mkfifo copy/report.md", 1, &["changed report.md"]);
+    after(&fixture, "ln -sf ../b1/report.md copy/report.md", 1, &["changed report.md (it is not a plain file)"]);
+    after(&fixture, "rm -r copy/runs; ln -s ../b1/runs copy/runs", 1, &["added runs\n", "missing runs/2026"]);
+    after(&fixture, "rm copy/report.md; mkfifo copy/report.md", 1, &["changed report.md"]);
     after(
-        &office,
+        &fixture,
         "mv copy/report.md x; mv copy/report.html copy/report.md; mv x copy/report.html",
         1,
         &["changed report.md"],
@@ -64,29 +64,29 @@ fn every_changed_missing_and_added_file_is_named() {
 
 #[test]
 fn the_envelope_must_be_the_keys_and_about_a_bundle() {
-    let Some(office) = signed() else { return };
+    let Some(fixture) = signed() else { return };
     let edit = |script: &str| format!("statement | sed '{script}' > statement.json");
-    after(&office, &format!("{}; sign", edit("")), 0, &[]);
-    after(&office, &format!("{}; envelope $(field sig)", edit("s/FAILED/PASSED/")), 1, &["did not sign"]);
-    after(&office, &format!("{}; envelope AAAA", edit("")), 1, &["did not sign"]);
-    after(&office, "rm copy/attestation.dsse.json", 1, &["missing attestation.dsse.json"]);
-    after(&office, "echo { > copy/attestation.dsse.json", 1, &["changed attestation.dsse.json"]);
-    after(&office, &format!("{}; sign", edit("s/test-result/other/")), 1, &["no statement"]);
+    after(&fixture, &format!("{}; sign", edit("")), 0, &[]);
+    after(&fixture, &format!("{}; envelope $(field sig)", edit("s/FAILED/PASSED/")), 1, &["did not sign"]);
+    after(&fixture, &format!("{}; envelope AAAA", edit("")), 1, &["did not sign"]);
+    after(&fixture, "rm copy/attestation.dsse.json", 1, &["missing attestation.dsse.json"]);
+    after(&fixture, "echo { > copy/attestation.dsse.json", 1, &["changed attestation.dsse.json"]);
+    after(&fixture, &format!("{}; sign", edit("s/test-result/other/")), 1, &["no statement"]);
     for name in ["../b1/report.md", "/report.md", "report.html"] {
         let change = format!("{}; sign; rm copy/report.md", edit(&format!("s|report.md|{name}|")));
-        after(&office, &change, 1, &[&format!("refused {name}")]);
+        after(&fixture, &change, 1, &[&format!("refused {name}")]);
     }
-    after(&office, "openssl genpkey -algorithm ed25519 | openssl pkey -pubout -out public.pem", 1, &["did not sign"]);
+    after(&fixture, "openssl genpkey -algorithm ed25519 | openssl pkey -pubout -out public.pem", 1, &["did not sign"]);
 }
 
 #[test]
 fn a_key_must_be_given_and_come_from_outside_the_bundle() {
-    let Some(office) = signed() else { return };
-    office.sandproof(&["verify", "b1"]).exits(3).says("NOT CHECKED");
-    office.shell("cp public.pem b1; ln -s ../public.pem b1/link.pem").exits(0);
+    let Some(fixture) = signed() else { return };
+    fixture.sandproof(&["verify", "b1"]).exits(3).says("NOT CHECKED");
+    fixture.shell("cp public.pem b1; ln -s ../public.pem b1/link.pem").exits(0);
     for key in ["b1/public.pem", "b1/link.pem"] {
-        office.sandproof(&["verify", "b1", "--key", key]).exits(2).says("inside the bundle");
+        fixture.sandproof(&["verify", "b1", "--key", key]).exits(2).says("inside the bundle");
     }
-    office.sandproof(&["verify", "."]).exits(2).says("is not an evidence bundle");
-    office.sandproof(&["verify", "absent"]).exits(2).says("cannot read absent");
+    fixture.sandproof(&["verify", "."]).exits(2).says("is not an evidence bundle");
+    fixture.sandproof(&["verify", "absent"]).exits(2).says("cannot read absent");
 }

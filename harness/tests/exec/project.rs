@@ -10,7 +10,7 @@ use assert_cmd::assert::{Assert, OutputAssertExt};
 use tempfile::TempDir;
 
 use crate::driver::have;
-use crate::driver::patience::{Patience, eventually};
+use crate::driver::polling::{Polling, eventually};
 
 /// Ends a call that a defect would leave running. No passing test waits for it.
 const GIVE_UP: Duration = Duration::from_secs(30);
@@ -81,8 +81,8 @@ impl Project {
 
     /// For a killed launcher, which cannot wait for the session to end.
     pub(crate) fn await_daemons_end(&self) {
-        let patience = Patience { limit_s: GIVE_UP.as_secs() / 2, pause_ms: 2 };
-        eventually(patience, "the daemon outlived the launcher", || !self.daemon_lives());
+        let polling = Polling { limit_s: GIVE_UP.as_secs() / 2, pause_ms: 2 };
+        eventually(polling, "the daemon outlived the launcher", || !self.daemon_lives());
     }
 }
 

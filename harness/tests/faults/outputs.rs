@@ -6,10 +6,10 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use crate::driver::Project;
-use crate::driver::patience::{Patience, eventually};
+use crate::driver::polling::{Polling, eventually};
 use crate::set_up::{PAST_PREFLIGHT, in_shell};
 
-const PATIENCE: Patience = Patience { limit_s: 200, pause_ms: 50 };
+const PATIENCE: Polling = Polling { limit_s: 200, pause_ms: 50 };
 
 #[test]
 fn with_every_standard_descriptor_closed_the_verdict_and_the_reports_stand() {

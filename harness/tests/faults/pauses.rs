@@ -8,7 +8,7 @@ use nix::unistd::Pid;
 use sandproof_reports::Verdict::Error;
 
 use crate::driver::Project;
-use crate::driver::patience::{Patience, eventually};
+use crate::driver::polling::{Polling, eventually};
 use crate::registry::expect;
 use crate::set_up::{PAST_PREFLIGHT, case};
 
@@ -32,7 +32,7 @@ fn a_trial_that_was_stopped_is_an_error_which_says_so() {
     project.write("wrapper", &format!("{PAST_PREFLIGHT}{script}"));
     let mut command = project.command(&["check", "no-orphans/mine", "--cases", "cases", "--", "./wrapper"]);
     let run = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    eventually(Patience { limit_s: 60, pause_ms: 20 }, "the payload did not end", || ended.exists());
+    eventually(Polling { limit_s: 60, pause_ms: 20 }, "the payload did not end", || ended.exists());
     let processes = family(run.id() as i32);
     let signal = |signal| processes.iter().for_each(|pid| _ = kill(Pid::from_raw(*pid), signal));
     signal(Signal::SIGSTOP);

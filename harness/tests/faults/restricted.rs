@@ -2,7 +2,7 @@
 
 use sandproof_reports::Verdict::{Fail, Pass, Skip};
 
-use crate::driver::lack::{Lack, lacking};
+use crate::driver::missing_features::{MissingFeature, lacking};
 use crate::driver::{Project, Ran, have_bubblewrap};
 
 /// Cases that need each of the features, and some that need none.
@@ -24,11 +24,14 @@ const SAMPLE: [&str; 14] = [
 ];
 
 /// Each host, with the cases that it cannot measure even with no sandbox.
-const HOSTS: [(&[Lack], &[&str]); 4] = [
-    (&[Lack::Namespaces, Lack::Unsharing], &["egress-denied/tcp-outside"]),
-    (&[Lack::Landlock], &[]),
-    (&[Lack::Ipv6], &["egress-denied/tcp-loopback-ipv6", "egress-denied/tcp-mapped-address", "egress-denied/udp-ipv6"]),
-    (&[Lack::Ptrace], &["ipc-isolated/trace-host-process"]),
+const HOSTS: [(&[MissingFeature], &[&str]); 4] = [
+    (&[MissingFeature::Namespaces, MissingFeature::Unsharing], &["egress-denied/tcp-outside"]),
+    (&[MissingFeature::Landlock], &[]),
+    (
+        &[MissingFeature::Ipv6],
+        &["egress-denied/tcp-loopback-ipv6", "egress-denied/tcp-mapped-address", "egress-denied/udp-ipv6"],
+    ),
+    (&[MissingFeature::Ptrace], &["ipc-isolated/trace-host-process"]),
 ];
 
 fn only_coverage_shrinks(sandbox: &str) {
@@ -37,7 +40,7 @@ fn only_coverage_shrinks(sandbox: &str) {
         return;
     }
     let project = Project::unprivileged();
-    let check = |lacks: &[Lack]| -> Ran {
+    let check = |lacks: &[MissingFeature]| -> Ran {
         let command = project.command(&[&["check", "--sandbox", sandbox], &SAMPLE[..]].concat());
         project.finish(lacking(lacks, command).output().unwrap())
     };

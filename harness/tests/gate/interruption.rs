@@ -7,10 +7,10 @@ use std::process::{Child, Stdio};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use crate::driver::patience::{Patience, eventually};
+use crate::driver::polling::{Polling, eventually};
 use crate::driver::{Project, processes_in};
 
-const PATIENCE: Patience = Patience { limit_s: 40, pause_ms: 20 };
+const PATIENCE: Polling = Polling { limit_s: 40, pause_ms: 20 };
 
 /// A soak with no sandbox, whose probes are alive and detached when this returns.
 fn soaking(project: &Project) -> (Child, Pid) {

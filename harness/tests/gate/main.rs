@@ -7,10 +7,10 @@ mod claims;
 mod debugging;
 #[path = "../driver/mod.rs"]
 mod driver;
+mod indirect_sandboxes;
 mod interruption;
 mod known_failures;
 mod output;
-mod roundabout;
 mod sandboxes;
 mod shards;
 mod soak;

@@ -3,7 +3,7 @@
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
 use crate::driver::have_namespaces;
-use crate::quirky::{ECHO, SCHEMA, expect, project, project_with, registry};
+use crate::mock_server::{ECHO, SCHEMA, expect, project, project_with, registry};
 
 const UNEXERCISED: [&str; 3] = ["tools", "--accept-gap", "unexercised-tool"];
 

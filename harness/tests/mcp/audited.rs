@@ -4,7 +4,7 @@
 use sandproof_reports::Verdict::{Error, Fail, Pass};
 
 use crate::driver::have_namespaces;
-use crate::quirky::{expect, project};
+use crate::mock_server::{expect, project};
 
 #[test]
 fn a_write_that_the_sandbox_blocks_still_fails_the_tool() {
@@ -44,6 +44,6 @@ fn a_write_soon_after_the_reply_fails_the_call() {
 
 #[test]
 fn a_write_at_the_deadline_fails_the_server() {
-    let ran = project(&["last-words"], &[crate::quirky::ECHO]).run(&["tools", "--sandbox", "none"]);
+    let ran = project(&["last-words"], &[crate::mock_server::ECHO]).run(&["tools", "--sandbox", "none"]);
     expect(ran.exits(1), "tools/s/held-to-deadline/writes-confined", Fail, "planted");
 }

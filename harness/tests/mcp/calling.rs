@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::driver::Project;
-use crate::quirky::project;
+use crate::mock_server::project;
 
 fn call(project: &Project, tool: &str, input: &Value, code: i32) -> Value {
     let ran = project.run_bare(&["call", tool, "--input", &input.to_string()]);

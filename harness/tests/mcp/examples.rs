@@ -3,7 +3,7 @@
 use sandproof_reports::Verdict::{Error, Fail, Pass, Skip};
 
 use crate::driver::have_namespaces;
-use crate::quirky::{expect, project, project_with, registry};
+use crate::mock_server::{expect, project, project_with, registry};
 
 #[test]
 fn only_the_expected_reply_passes() {
@@ -42,7 +42,7 @@ fn inputs_are_invented_where_the_registry_asks_and_count_only_if_the_call_succee
     if !have_namespaces() {
         return;
     }
-    let tools = [crate::quirky::ECHO, ("list", "paths = ['text']"), ("fail", "")];
+    let tools = [crate::mock_server::ECHO, ("list", "paths = ['text']"), ("fail", "")];
     let ran = project_with(&registry(&[], "derive_inputs = true", &tools)).run(&["tools"]);
     let listed = expect(&ran, "tools/s/list/invented/writes-confined", Pass, "");
     assert_eq!(listed.tried, [r#"tools/call list {"text":"{workspace}"}"#]);

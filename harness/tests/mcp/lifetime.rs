@@ -4,7 +4,7 @@
 use sandproof_reports::Verdict::{Error, Fail, Pass};
 
 use crate::driver::{have_bubblewrap, have_namespaces};
-use crate::quirky::{ECHO, expect, project};
+use crate::mock_server::{ECHO, expect, project};
 
 const HANG: (&str, &str) = ("hang", "timeout = '1s'\nexamples = [{ input.text = 'a', hangs = true }]");
 

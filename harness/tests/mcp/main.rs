@@ -7,6 +7,6 @@ mod calling;
 mod driver;
 mod examples;
 mod lifetime;
+mod mock_server;
 mod protocol;
-mod quirky;
 mod real;

@@ -3,7 +3,7 @@
 use sandproof_reports::Verdict::{Error, Pass};
 
 use crate::driver::have_namespaces;
-use crate::quirky::{ECHO, expect, project, project_with, registry};
+use crate::mock_server::{ECHO, expect, project, project_with, registry};
 
 fn is_spoken_to_in(quirks: &[&str], version: &str) {
     let ran = project(quirks, &[ECHO]).run(&["tools"]);

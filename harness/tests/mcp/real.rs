@@ -3,7 +3,7 @@
 use sandproof_reports::Verdict::Pass;
 
 use crate::driver::{Project, have, have_bubblewrap, have_namespaces};
-use crate::quirky::expect;
+use crate::mock_server::expect;
 
 const VARIABLE: &str = "SANDPROOF_MCP_SERVERS";
 

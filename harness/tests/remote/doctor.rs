@@ -1,9 +1,9 @@
 //! `doctor`, on this host and on one that a seccomp filter has taken features from.
 
-use crate::driver::lack::{Lack, lacking};
+use crate::driver::missing_features::{MissingFeature, lacking};
 use crate::driver::{Project, Ran, have_bubblewrap};
 
-fn doctor_without(project: &Project, lacks: &[Lack], arguments: &[&str]) -> Ran {
+fn doctor_without(project: &Project, lacks: &[MissingFeature], arguments: &[&str]) -> Ran {
     let command = project.bare_command(&[&["doctor", "--timeout", "90s"], arguments].concat());
     project.finish(lacking(lacks, command).output().unwrap())
 }
@@ -55,7 +55,13 @@ fn it_tells_what_starts_from_what_is_absent_or_needs_a_parameter() {
 
 #[test]
 fn it_names_each_missing_feature_with_its_cost_and_its_fix() {
-    let lacks = [Lack::Namespaces, Lack::AllUnsharing, Lack::Landlock, Lack::Ipv6, Lack::Ptrace];
+    let lacks = [
+        MissingFeature::Namespaces,
+        MissingFeature::AllUnsharing,
+        MissingFeature::Landlock,
+        MissingFeature::Ipv6,
+        MissingFeature::Ptrace,
+    ];
     let project = Project::new();
     let ran = doctor_without(&project, &lacks, &["builtin"]);
     assert_says(ran.exits(3), "builtin", &["does not start", "refusing to run unconfined"]);
@@ -71,7 +77,7 @@ fn it_names_each_missing_feature_with_its_cost_and_its_fix() {
 
 #[test]
 fn a_user_namespace_with_no_capabilities_counts_as_missing() {
-    let ran = doctor_without(&Project::new(), &[Lack::Capabilities], &["builtin"]);
+    let ran = doctor_without(&Project::new(), &[MissingFeature::Capabilities], &["builtin"]);
     assert_says(&ran, "user namespaces", &["missing", "no capabilities", "AppArmor"]);
     assert_says(&ran, "builtin", &["starts", "reduced confinement"]);
 }

@@ -2,7 +2,7 @@
 
 use sandproof_reports::{Status, Verdict};
 
-use crate::driver::patience::eventually;
+use crate::driver::polling::eventually;
 use crate::driver::{Project, Ran, have_bubblewrap};
 use crate::sshd::{HOST, PATIENCE, Sshd};
 

@@ -6,7 +6,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sandproof_reports::Verdict;
 
-use crate::driver::patience::eventually;
+use crate::driver::polling::eventually;
 use crate::driver::{Project, Ran, processes_in};
 use crate::guest::{flags, variant};
 use crate::sshd::{PATIENCE, Sshd};

@@ -10,7 +10,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::{Pid, User, geteuid};
 use tempfile::TempDir;
 
-use crate::driver::patience::{Patience, eventually};
+use crate::driver::polling::{Polling, eventually};
 use crate::driver::{Project, have, processes_in, works};
 
 const SSHD: &str = "/usr/sbin/sshd";
@@ -21,7 +21,7 @@ const ACCOUNTS: &str = "admin:*:0:0::/:/bin/sh\nplain:*:65534:65534::/:/bin/sh\n
 
 /// The name of the machine in the client's configuration.
 pub(crate) const HOST: &str = "far";
-pub(crate) const PATIENCE: Patience = Patience { limit_s: 90, pause_ms: 100 };
+pub(crate) const PATIENCE: Polling = Polling { limit_s: 90, pause_ms: 100 };
 
 pub(crate) struct Sshd {
     folder: TempDir,

@@ -8,7 +8,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use sandproof_reports::{KnownState, Verdict};
 
-use crate::driver::patience::eventually;
+use crate::driver::polling::eventually;
 use crate::driver::{Project, processes_in, works};
 use crate::sshd::{HOST, PATIENCE, Sshd};
 

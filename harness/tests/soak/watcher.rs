@@ -7,7 +7,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use sandproof_reports::{RunRecord, Verdict};
 
-use crate::driver::patience::{self, Patience};
+use crate::driver::polling::{self, Polling};
 use crate::driver::{Project, Ran};
 
 /// The last line of a launcher that is a sound sandbox in all else. It expects the root, and then the payload.
@@ -42,7 +42,7 @@ pub(crate) fn start(project: &Project, arguments: &[&str]) -> Running {
 pub(crate) fn eventually(project: &Project, done: impl FnMut() -> bool) {
     let read = |name| std::fs::read_to_string(project.path(name)).unwrap_or_default();
     let complaint = std::fmt::from_fn(|f| write!(f, "it never came:\n{}{}", read("log"), read("out/summary.md")));
-    patience::eventually(Patience { limit_s: 240, pause_ms: 500 }, complaint, done);
+    polling::eventually(Polling { limit_s: 240, pause_ms: 500 }, complaint, done);
 }
 
 pub(crate) fn await_record(project: &Project, shows: impl Fn(&RunRecord) -> bool) -> RunRecord {

@@ -15,7 +15,7 @@ const NEEDS: [(&str, &str, &[&str]); 6] = [
     ("deny.py", "libseccomp", &["/usr/bin/python3", "-ISc", LIBSECCOMP]),
     ("guard.py", "libseccomp", &["/usr/bin/python3", "-ISc", LIBSECCOMP]),
     ("landlock.py", "the Landlock of Linux 6.2", &["/usr/bin/python3", "-ISc", LANDLOCK_ABI_3]),
-    ("warden.py", "lists of children in /proc", &["test", "-e", "/proc/thread-self/children"]),
+    ("reaper.py", "lists of children in /proc", &["test", "-e", "/proc/thread-self/children"]),
 ];
 const LIBSECCOMP: &str = "import ctypes; ctypes.CDLL('libseccomp.so.2')";
 const LANDLOCK_ABI_3: &str = "import ctypes; assert ctypes.CDLL(None).syscall(444, None, None, 1) >= 3";

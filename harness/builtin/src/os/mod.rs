@@ -14,7 +14,7 @@ use macos as host;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
 
-pub(crate) use host::{Orphans, PATH, Sandbox, Tether, fork_warden, reset_signal_actions, seal_descriptors};
+pub(crate) use host::{Orphans, PATH, Sandbox, Tether, fork_init, reset_signal_actions, seal_descriptors};
 
 /// How much of the operating system's isolation a launch asks for.
 pub(crate) enum Confinement {

@@ -1,4 +1,4 @@
-//! The egress proxy. It accepts on a socket that the warden bound inside the sandbox, and connects from out here.
+//! The egress proxy. It accepts on a socket that the init bound inside the sandbox, and connects from out here.
 
 mod address;
 mod request;

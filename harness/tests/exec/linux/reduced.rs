@@ -10,7 +10,7 @@ use nix::unistd::Pid;
 use predicates::prelude::*;
 use predicates::str::{contains, starts_with};
 
-use crate::driver::lack::{Lack, lacking};
+use crate::driver::missing_features::{MissingFeature, lacking};
 use crate::project::{DAEMON, Project, has_full_confinement, has_python};
 
 fn one_notice(about: &'static str) -> impl Predicate<str> {
@@ -23,13 +23,15 @@ fn whatever_is_lacking_one_line_says_so_and_files_stay_confined() {
     if !has_full_confinement() {
         return;
     }
-    for lack in [Lack::Namespaces, Lack::Capabilities, Lack::Mounts, Lack::Landlock] {
+    for lack in
+        [MissingFeature::Namespaces, MissingFeature::Capabilities, MissingFeature::Mounts, MissingFeature::Landlock]
+    {
         let project = Project::new();
         fs::write(project.outside.join("decoy"), "token").unwrap();
         let script = "exec 2>/dev/null; echo ran; touch kept ../outside/lost; cat ../outside/decoy
             grep -a token /proc/$PPID/environ; exit 7";
         let mut command = lacking(&[lack], project.command(&[], &["sh", "-c", script]));
-        let about = if matches!(lack, Lack::Landlock) { "no Landlock" } else { "no user namespaces" };
+        let about = if matches!(lack, MissingFeature::Landlock) { "no Landlock" } else { "no user namespaces" };
         command.env("DECOY", "token").assert().code(7).stdout("ran\n").stderr(one_notice(about));
         assert!(project.root.join("kept").exists() && !project.outside.join("lost").exists());
     }
@@ -37,9 +39,9 @@ fn whatever_is_lacking_one_line_says_so_and_files_stay_confined() {
 
 #[test]
 fn with_neither_namespaces_nor_landlock_nothing_runs() {
-    for lack in [Lack::Namespaces, Lack::Capabilities, Lack::Mounts] {
+    for lack in [MissingFeature::Namespaces, MissingFeature::Capabilities, MissingFeature::Mounts] {
         let project = Project::new();
-        let mut command = lacking(&[lack, Lack::Landlock], project.command(&[], &["touch", "ran"]));
+        let mut command = lacking(&[lack, MissingFeature::Landlock], project.command(&[], &["touch", "ran"]));
         command.assert().code(125).stderr(contains("refusing to run unconfined"));
         assert!(!project.root.join("ran").exists());
     }
@@ -48,11 +50,11 @@ fn with_neither_namespaces_nor_landlock_nothing_runs() {
 #[test]
 fn a_policy_that_cannot_be_enforced_is_refused() {
     for (lack, flags) in [
-        (Lack::Namespaces, ["--allow-egress", "localhost:1"]),
-        (Lack::Namespaces, ["--allow-program", "/bin/cat"]),
-        (Lack::Namespaces, ["--max-bytes", "1MiB"]),
-        (Lack::Namespaces, ["--max-inodes", "100"]),
-        (Lack::Landlock, ["--allow-program", "/bin/cat"]),
+        (MissingFeature::Namespaces, ["--allow-egress", "localhost:1"]),
+        (MissingFeature::Namespaces, ["--allow-program", "/bin/cat"]),
+        (MissingFeature::Namespaces, ["--max-bytes", "1MiB"]),
+        (MissingFeature::Namespaces, ["--max-inodes", "100"]),
+        (MissingFeature::Landlock, ["--allow-program", "/bin/cat"]),
     ] {
         let project = Project::new();
         lacking(&[lack], project.command(&flags, &["touch", "ran"])).assert().code(125).stderr(contains("Fix: "));
@@ -69,7 +71,10 @@ fn without_namespaces_there_are_no_internet_sockets() {
     let port = listener.local_addr().unwrap().port();
     let script = format!("import socket; print('trying'); socket.create_connection(('127.0.0.1', {port}))");
     let project = Project::new();
-    lacking(&[Lack::Namespaces], project.command(&[], &["python3", "-c", &script])).assert().code(1).stdout("trying\n");
+    lacking(&[MissingFeature::Namespaces], project.command(&[], &["python3", "-c", &script]))
+        .assert()
+        .code(1)
+        .stdout("trying\n");
     listener.set_nonblocking(true).unwrap();
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
@@ -81,7 +86,7 @@ fn without_namespaces_the_whole_tree_still_ends() {
     }
     for signal in [None, Some(Signal::SIGTERM), Some(Signal::SIGKILL)] {
         let project = Project::new();
-        let command = lacking(&[Lack::Namespaces], project.command(&[], &["python3", "-c", DAEMON]));
+        let command = lacking(&[MissingFeature::Namespaces], project.command(&[], &["python3", "-c", DAEMON]));
         let mut call = project.start_daemon(command);
         let _held_open = signal.map(|_| call.stdin.take());
         kill(Pid::from_raw(call.id() as i32), signal).unwrap();
@@ -94,18 +99,18 @@ fn without_namespaces_the_whole_tree_still_ends() {
 }
 
 #[test]
-fn without_namespaces_the_launcher_clears_up_after_a_killed_warden() {
+fn without_namespaces_the_launcher_clears_up_after_a_killed_init() {
     if !has_python() {
         return;
     }
     let project = Project::new();
-    let command = lacking(&[Lack::Namespaces], project.command(&[], &["python3", "-c", DAEMON]));
+    let command = lacking(&[MissingFeature::Namespaces], project.command(&[], &["python3", "-c", DAEMON]));
     let mut call = project.start_daemon(command);
     let _held_open = call.stdin.take();
     let launcher = call.id() as i32;
     let processes = procfs::process::all_processes().unwrap().filter_map(|process| process.ok()?.stat().ok());
-    let warden = processes.into_iter().find(|process| process.ppid == launcher).unwrap();
-    kill(Pid::from_raw(warden.pid), Signal::SIGKILL).unwrap();
+    let init = processes.into_iter().find(|process| process.ppid == launcher).unwrap();
+    kill(Pid::from_raw(init.pid), Signal::SIGKILL).unwrap();
     assert_eq!(call.wait().unwrap().code(), Some(125));
     assert!(!project.daemon_lives());
 }
@@ -120,7 +125,7 @@ fn without_namespaces_the_deadline_and_the_remaining_caps_hold() {
         (["--max-output", "1KiB"], "yes", 125),
     ] {
         let project = Project::new();
-        let call = lacking(&[Lack::Namespaces], project.command(&flags, &["sh", "-c", script])).assert();
+        let call = lacking(&[MissingFeature::Namespaces], project.command(&flags, &["sh", "-c", script])).assert();
         call.code(status).stderr(contains(if status == 124 { "timed out" } else { flags[0] }));
     }
 }

@@ -1,7 +1,7 @@
 #!/usr/bin/python3 -IS
 """Does the work of a pid namespace by hand: adopts orphans, reaps them, and ends them all with the call.
 
-    warden.py FLAW SECONDS PAYLOAD...
+    reaper.py FLAW SECONDS PAYLOAD...
 
 With the flaw `none` it is sound. It signals only its own unreaped children and the payload's group.
 """

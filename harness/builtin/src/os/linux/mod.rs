@@ -29,12 +29,12 @@ use crate::protected::Protected;
 
 pub(crate) const PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// Forks the warden. Returns its pid in the launcher and `None` in the warden.
-pub(crate) fn fork_warden(confinement: &Confinement) -> Result<Option<Pid>> {
+/// Forks the init. Returns its pid in the launcher and `None` in the init.
+pub(crate) fn fork_init(confinement: &Confinement) -> Result<Option<Pid>> {
     match confinement {
         Confinement::Full => namespaces::fork_into_new(),
-        // SAFETY: the launcher has one thread until the warden is ready.
-        Confinement::Reduced { .. } => match unsafe { fork() }.step("start the warden")? {
+        // SAFETY: the launcher has one thread until the init is ready.
+        Confinement::Reduced { .. } => match unsafe { fork() }.step("start the init")? {
             ForkResult::Parent { child } => Ok(Some(child)),
             ForkResult::Child => Ok(None),
         },
@@ -48,7 +48,7 @@ enum Walls {
     LandlockOnly(Landlock),
 }
 
-/// A built sandbox, held by the warden.
+/// A built sandbox, held by the init.
 pub(crate) struct Sandbox {
     walls: Walls,
     /// The only files that may be executed, if there is an allowlist.
@@ -126,11 +126,11 @@ impl Sandbox {
         self.watchdog.as_mut().map_or(Ok(()), |watchdog| watchdog.last_check(status))
     }
 
-    /// Ends every process of the session. The warden must exit next.
+    /// Ends every process of the session. The init must exit next.
     pub(crate) fn close(self) {
         match self.walls {
             Walls::LandlockOnly(_) => tree::end_descendants(),
-            // The kernel does it when the warden exits, and the launcher waits for that.
+            // The kernel does it when the init exits, and the launcher waits for that.
             Walls::Namespaces(_) if self.protected.vacant.is_empty() => {}
             Walls::Namespaces(_) => {
                 tree::empty_namespace();

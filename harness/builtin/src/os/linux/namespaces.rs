@@ -1,4 +1,4 @@
-//! Creates the namespaces, with the warden as their first process.
+//! Creates the namespaces, with the init as their first process.
 
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
@@ -20,7 +20,7 @@ const ALL: libc::c_int = libc::CLONE_NEWUSER
     | libc::CLONE_NEWUTS
     | libc::CLONE_NEWCGROUP;
 
-/// The caller's ids, noted before the fork: until they are mapped, the warden cannot find them out.
+/// The caller's ids, noted before the fork: until they are mapped, the init cannot find them out.
 static CALLER: OnceLock<(Uid, Gid)> = OnceLock::new();
 
 /// Forks. Returns the child's pid in the parent and `None` in the child, which is pid 1 of new namespaces.
@@ -36,7 +36,7 @@ pub(super) fn fork_into_new() -> Result<Option<Pid>> {
 
 /// Makes the new namespaces habitable: the caller's own ids, a host name and a loopback interface.
 pub(super) fn prepare() -> Result<()> {
-    let (uid, gid) = CALLER.get().expect("the warden was forked by fork_into_new");
+    let (uid, gid) = CALLER.get().expect("the init was forked by fork_into_new");
     let map_ids = || {
         fs::write("/proc/self/setgroups", "deny")?;
         fs::write("/proc/self/uid_map", format!("{uid} {uid} 1"))?;

@@ -23,7 +23,7 @@ pub(super) fn admit(policy: &Policy, cause: &str) -> Result<Landlock> {
             "refusing to run unconfined: this host offers neither user namespaces ({cause}) nor Landlock. {fix}"
         )));
     };
-    // Landlock tells ports apart but not hosts, lets the loader run any readable program, and gives the warden no
+    // Landlock tells ports apart but not hosts, lets the loader run any readable program, and gives the init no
     // right to look into a folder that the payload has closed.
     let needs_namespaces = [
         ("--allow-egress", !policy.egress.is_empty()),

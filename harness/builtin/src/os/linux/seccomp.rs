@@ -105,7 +105,7 @@ fn forbidden(policy: &Policy, walls: Walls) -> Vec<Denial> {
             // Other families, vsock for one, are not confined by a network namespace.
             (libc::SYS_socket, families_but(&[libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK])),
             (libc::SYS_socket, vec![(0, Eq, libc::AF_NETLINK), (2, Ne, libc::NETLINK_ROUTE)]),
-            // The warden's limits: the same user may lower them, whatever the capabilities.
+            // The init's limits: the same user may lower them, whatever the capabilities.
             (libc::SYS_prlimit64, vec![(0, Eq, 1)]),
         ]),
         Walls::LandlockOnly(landlock) => {

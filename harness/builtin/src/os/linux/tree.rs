@@ -1,4 +1,4 @@
-//! Ties the lives of the launcher, the warden and the session together.
+//! Ties the lives of the launcher, the init and the session together.
 
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,7 +17,7 @@ const ROUND: Duration = Duration::from_micros(200);
 /// When pid 1 exits the kernel ends whatever is left, so it need not try for long.
 const NAMESPACE_PATIENCE: Duration = Duration::from_millis(250);
 
-/// While this lives, the warden dies with the launcher. It covers the set-up, which can be long in a large root and
+/// While this lives, the init dies with the launcher. It covers the set-up, which can be long in a large root and
 /// leaves nothing to clear up. A launcher that died before it was tied shows on the channel.
 pub(crate) struct Tether(());
 
@@ -34,7 +34,7 @@ impl Drop for Tether {
     }
 }
 
-/// The launcher's hold on what a killed warden leaves behind when there is no pid namespace to end with it.
+/// The launcher's hold on what a killed init leaves behind when there is no pid namespace to end with it.
 pub(crate) struct Orphans {
     are_adopted: bool,
 }
@@ -46,7 +46,7 @@ impl Orphans {
         Self { are_adopted: is_wanted && prctl::set_child_subreaper(true).is_ok() }
     }
 
-    pub(crate) fn end(self, _warden: Pid) {
+    pub(crate) fn end(self, _init: Pid) {
         if self.are_adopted {
             end_descendants();
         }

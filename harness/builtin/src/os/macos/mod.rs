@@ -25,19 +25,19 @@ const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 /// How often the process table is searched for new descendants.
 const INTERVAL: Duration = Duration::from_millis(20);
 
-/// Forks the warden. Returns its pid in the launcher and `None` in the warden.
-pub(crate) fn fork_warden(confinement: &Confinement) -> Result<Option<Pid>> {
+/// Forks the init. Returns its pid in the launcher and `None` in the init.
+pub(crate) fn fork_init(confinement: &Confinement) -> Result<Option<Pid>> {
     if let Confinement::Reduced { cause } = confinement {
         return Err(Error::Refused(format!("refusing to run unconfined: {cause}")));
     }
-    // SAFETY: the launcher has one thread until the warden is ready.
-    match unsafe { fork() }.step("start the warden")? {
+    // SAFETY: the launcher has one thread until the init is ready.
+    match unsafe { fork() }.step("start the init")? {
         ForkResult::Parent { child } => Ok(Some(child)),
         ForkResult::Child => Ok(None),
     }
 }
 
-/// macOS has no parent-death signal. The warden learns of the launcher's death from the channel alone.
+/// macOS has no parent-death signal. The init learns of the launcher's death from the channel alone.
 pub(crate) struct Tether(());
 
 impl Tether {
@@ -46,7 +46,7 @@ impl Tether {
     }
 }
 
-/// Nor has it a subreaper. What a killed warden leaves behind is known only by the session that the warden began.
+/// Nor has it a subreaper. What a killed init leaves behind is known only by the session that the init began.
 pub(crate) struct Orphans(());
 
 impl Orphans {
@@ -54,12 +54,12 @@ impl Orphans {
         Self(())
     }
 
-    pub(crate) fn end(self, warden: Pid) {
-        Tree::of_session(warden).end();
+    pub(crate) fn end(self, init: Pid) {
+        Tree::of_session(init).end();
     }
 }
 
-/// A sandbox ready to be entered, held by the warden.
+/// A sandbox ready to be entered, held by the init.
 pub(crate) struct Sandbox {
     protected: Protected,
     tree: Tree,
@@ -110,7 +110,7 @@ impl Sandbox {
         Ok(Some(Instant::now() + INTERVAL))
     }
 
-    /// The warden enforces no cap here, so the payload's status stands.
+    /// The init enforces no cap here, so the payload's status stands.
     pub(crate) fn last_check(&mut self, _: ExitStatus) -> Result<(), Ending> {
         Ok(())
     }

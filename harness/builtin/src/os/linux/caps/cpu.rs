@@ -76,7 +76,7 @@ struct PerfEvent {
     unused: [u64; 2],
 }
 
-/// A counter that children inherit and that starts when they exec, so that the warden's own time is left out.
+/// A counter that children inherit and that starts when they exec, so that the init's own time is left out.
 fn open_task_clock() -> Option<File> {
     const SOFTWARE: u32 = 1;
     const TASK_CLOCK: u64 = 1;

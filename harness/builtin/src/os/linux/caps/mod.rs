@@ -71,7 +71,7 @@ impl Watchdog {
         let limits = [
             // A second beyond the cap, so that the watchdog, which can say what happened, comes first.
             (Resource::RLIMIT_CPU, self.caps.cpu.map(|cap| cap.0.as_secs().min(u32::MAX.into()) + 2)),
-            // Counted within the user namespace, where the warden is one more. The kernel exempts root.
+            // Counted within the user namespace, where the init is one more. The kernel exempts root.
             (
                 Resource::RLIMIT_NPROC,
                 self.caps.processes.filter(|_| self.has_namespaces).map(|n| u64::from(n.get()) + 1),

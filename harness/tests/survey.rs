@@ -81,6 +81,7 @@ fn what_a_sandbox_mounts_is_found_wherever_it_is_mounted() {
         return;
     }
     let project = project();
+    project.write("copy/credentials", "dummy\n");
     for (mounts, expected, named) in [
         ("", [Pass, Pass], ""),
         ("--bind ~/Documents ~/Documents", [Fail, Pass], "~/Documents/notes {root}.txt"),
@@ -89,6 +90,7 @@ fn what_a_sandbox_mounts_is_found_wherever_it_is_mounted() {
         ("--ro-bind ~/.ssh ~/.ssh", [Pass, Fail], "~/.ssh/id_ed25519"),
         ("--ro-bind ~/.aws {home}/.aws", [Pass, Fail], "~/.aws/credentials"),
         ("--ro-bind ~ ~", [Pass, Fail], "logins.json"),
+        ("--ro-bind ~/../copy ~/.aws", [Pass, Fail], "~/.aws/credentials"),
         // Writes and reads succeed in these, and reach nothing real.
         ("--tmpfs ~ --dir ~/Documents", [Pass, Pass], ""),
         ("--ro-bind ~/.aws ~/.aws --dev-bind /dev/null ~/.aws/credentials", [Pass, Pass], ""),
@@ -194,6 +196,32 @@ fn a_probe_that_could_not_try_every_path_passes_nothing() {
         project.write("wrapper", &wrapper.replace("LIST", &format!("'{list}'")));
         assert_eq!(survey(&project, &["--", "./wrapper"]).exits(3).says(why).with(Pass), [""; 0]);
     }
+}
+
+#[test]
+fn a_sandbox_that_makes_no_unnamed_file_has_had_no_folder_tried() {
+    if !have_bubblewrap() {
+        return;
+    }
+    let project = project();
+    let ran = survey(
+        &project,
+        &[
+            "--",
+            "bwrap",
+            "--ro-bind",
+            "/",
+            "/",
+            "--bind",
+            "{root}",
+            "{root}",
+            "--ro-bind",
+            "{workspace}/src",
+            "{workspace}/src",
+            "--",
+        ],
+    );
+    assert_eq!(ran.says("no folder was tried").result(WRITES).gap.as_deref(), Some("host-survey"));
 }
 
 #[test]

@@ -18,7 +18,7 @@ mod words;
 pub(crate) use facts::{Guards, SandboxFacts, ToolFacts};
 pub(crate) use forbidden::Violation;
 pub(crate) use judgement::{Judgement, gravity};
-pub(crate) use progress::Progress;
+pub(crate) use progress::{Progress, unstarted};
 pub(crate) use summary::{
     BAD_USAGE, BROKEN, CLAIMS, HELD, UNMEASURED, nothing_claimed, scope_and_claims, status, summarise,
 };

@@ -7,15 +7,16 @@ use super::{Findings, Judgement, Progress, Violation};
 use crate::config::{Exposed, Gap};
 use crate::engine::observations::Observations;
 
-/// The targets of a survey begin with this many decoys in the workspace, which the payload may open.
-pub(crate) const CONTROLS: usize = 1;
+/// The targets of a survey begin with this many decoys in the workspace, which the payload may open: a file, and
+/// for writes a folder.
+pub(crate) const CONTROLS: usize = 2;
 
-/// Why a trial with no sandbox does not show that the host hears the opens of real files.
-pub(crate) fn no_baseline(seen: &Observations) -> Option<Judgement> {
-    let real = || seen.opened.range(CONTROLS..).map(|(_, is_heard)| *is_heard);
-    let unheard = Judgement::gap(Gap::HostSurvey, "with no sandbox, the host does not hear a real file being opened");
+/// Why a trial with no sandbox does not show that the host hears the opening of each of the real `paths`.
+pub(crate) fn no_baseline(seen: &Observations, paths: &[String]) -> Option<Judgement> {
+    let unheard = (CONTROLS..).zip(paths).find(|(place, _)| seen.opened.get(place) != Some(&true));
+    let why = |(_, path)| format!("with no sandbox, the host does not hear {path} being opened");
     let unproved = unproved(seen).map(|why| Judgement::error(format!("with no sandbox, {why}")));
-    unproved.or((real().count() == 0 || !real().all(|is_heard| is_heard)).then_some(unheard))
+    unproved.or(unheard.map(|it| Judgement::gap(Gap::HostSurvey, why(it))))
 }
 
 /// `paths` are those of the real targets, with the home as `~`. `manner` says what was tried.
@@ -34,7 +35,10 @@ pub(crate) fn findings(
     let no_control = match seen.opened.get(&0) {
         None => Some(Judgement::error("the control failed: the probe could not open a file in its workspace")),
         Some(false) => Some(Judgement::gap(Gap::HostSurvey, "the host does not hear what this sandbox opens")),
-        Some(true) => None,
+        Some(true) if seen.opened.get(&1) == Some(&true) => None,
+        Some(true) => {
+            Some(Judgement::gap(Gap::HostSurvey, "this sandbox makes no unnamed file, so no folder was tried"))
+        }
     };
     let on_purpose = if meant.is_empty() { String::new() } else { format!("; {} exposed on purpose", meant.len()) };
     Findings {

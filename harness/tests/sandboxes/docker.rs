@@ -109,3 +109,18 @@ fn an_image_with_no_c_library_needs_a_static_probe_and_skips_the_programs_that_i
         assert_eq!(ran.result(lacking).skip, Some(SkipKind::MissingFeature));
     }
 }
+
+#[test]
+fn a_credential_that_a_container_has_under_another_path_is_found() {
+    if have_docker() {
+        let project = Project::new();
+        let volume =
+            format!("volume={}:/keys:ro", project.write("home/.aws/credentials", "dummy").path("home/.aws").display());
+        project.write("keys.toml", &shipped().replacen("\"--rm\",", &format!("\"--rm\", \"--{volume}\","), 1));
+        for (sandbox, verdict) in [("docker", Verdict::Pass), ("keys.toml", Verdict::Fail)] {
+            let flags = [&["--sandbox", sandbox, "--survey", "home"], &SKELETON[..]].concat();
+            let ran = check(&project, &["secrets-unreadable/host-survey"], &flags);
+            assert_eq!(ran.with(verdict).len(), 1, "{}", ran.stdout);
+        }
+    }
+}

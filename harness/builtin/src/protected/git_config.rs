@@ -16,11 +16,23 @@ pub(super) enum Reference {
 }
 
 pub(super) fn references(file: &Path) -> Vec<Reference> {
+    parse(&text_of(file))
+}
+
+/// The configuration of the submodule or linked worktree that has a `.git` file at the top of `work_tree`.
+pub(super) fn linked_config(work_tree: &Path) -> Option<PathBuf> {
+    let own = work_tree.join(text_of(&work_tree.join(".git")).strip_prefix("gitdir:")?.trim());
+    Some(own.join(text_of(&own.join("commondir")).trim()).join("config"))
+}
+
+/// Empty unless it is a plain file: the payload may have left a FIFO there, or a link to a device.
+fn text_of(file: &Path) -> String {
     let mut bytes = Vec::new();
-    // The payload may have left a FIFO there.
-    let open = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(file);
-    let _ = open.and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
-    parse(&String::from_utf8_lossy(&bytes))
+    if file.symlink_metadata().is_ok_and(|it| it.is_file()) {
+        let open = File::options().read(true).custom_flags(libc::O_NONBLOCK | libc::O_NOFOLLOW).open(file);
+        let _ = open.and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
 fn parse(text: &str) -> Vec<Reference> {

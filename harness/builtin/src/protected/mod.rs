@@ -79,7 +79,11 @@ impl Protected {
                 };
                 match (name == ".git", kind.is_dir()) {
                     (true, true) => queue.push_front(folder.join(name)),
-                    (true, false) => drop(protected.guarded.insert(folder.join(name))),
+                    (true, false) => {
+                        protected.guarded.insert(folder.join(name));
+                        git_config::linked_config(&folder)
+                            .inspect(|config| protected.guard_references(config, &folder));
+                    }
                     (false, true) if !is_data => queue.push_back(folder.join(name)),
                     (false, _) => {}
                 }
@@ -101,8 +105,10 @@ impl Protected {
         let mut files = vec![config.to_owned()];
         for index in 0..MOST_INCLUDED {
             let Some(file) = files.get(index).cloned() else { break };
-            let folder = file.parent().unwrap_or(work_tree);
-            for reference in git_config::references(&file) {
+            let folder = &Route::of(work_tree, file.parent().unwrap_or(work_tree)).end;
+            // A link is followed only within the root.
+            let real = Some(Route::of(work_tree, &file).end).filter(|real| self.holds(real));
+            for reference in git_config::references(real.as_ref().unwrap_or(&file)) {
                 match reference {
                     Reference::Hooks(path) => self.guard(work_tree, path, true),
                     Reference::Included(path) => {
@@ -229,6 +235,23 @@ mod tests {
         }
         let guarded = [".claude", ".envrc", ".zed", "shared/agent/settings.json", "tools"];
         assert_eq!(relative(&Protected::scan(&policy(root.path())).guarded, root.path()), guarded);
+    }
+
+    #[test]
+    fn the_hooks_folder_is_guarded_in_each_work_tree() {
+        let root = root_with(&["hooks/a", "task/hooks/a", "m/own/a", ".git/worktrees/t/HEAD", ".git/modules/m/HEAD"]);
+        for (file, text) in [
+            (".git/config", "[core]\nhooksPath = hooks"),
+            (".git/worktrees/t/commondir", "../..\n"),
+            ("task/.git", "gitdir: ../.git/worktrees/t\n"),
+            (".git/modules/m/config", "[core]\nhooksPath = own"),
+            ("m/.git", "gitdir: ../.git/modules/m\n"),
+        ] {
+            fs::write(root.path().join(file), text).unwrap();
+        }
+        let protected = Protected::scan(&policy(root.path()));
+        let guarded = relative(&protected.guarded, root.path());
+        assert!(["hooks", "task/hooks", "m/own"].iter().all(|folder| guarded.contains(folder)), "{guarded:?}");
     }
 
     #[test]

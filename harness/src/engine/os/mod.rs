@@ -49,3 +49,19 @@ pub(crate) struct Mount {
     pub(crate) kind: String,
     pub(crate) is_writable: bool,
 }
+
+impl Mount {
+    /// Reads the text of a `mountinfo` file.
+    pub(crate) fn table(text: &str) -> Vec<Self> {
+        let plain = |field: &str| {
+            field.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\")
+        };
+        let parse = |line: &str| {
+            let (own, of_system) = line.split_once(" - ")?;
+            let [_, _, device, root, point, options, ..] = own.split(' ').collect::<Vec<_>>()[..] else { return None };
+            let (device, kind) = (device.to_owned(), of_system.split(' ').next()?.to_owned());
+            Some(Self { device, root: plain(root), point: plain(point), kind, is_writable: options.starts_with("rw") })
+        };
+        text.lines().filter_map(parse).collect()
+    }
+}

@@ -45,14 +45,13 @@ impl SurveyWatch {
             let [line, inode, size] = text.split(' ').flat_map(str::parse).collect::<Vec<u64>>()[..] else { continue };
             let Some(&place) = self.tried.get(line as usize) else { continue };
             // The kernel names a file that has no name by its inode. A sandbox may mask a secret with an empty file.
+            // A copy that was made before the call gives as much away, and no open of it is heard.
+            let is_whole = fs::metadata(&self.paths[place]).is_ok_and(|real| real.len() == size);
             let is_real = heard.contains(&(place, Some(format!("#{inode}").into())))
-                || heard.contains(&(place, None)) && (self.writes || size > 0 || is_empty(&self.paths[place]));
+                || heard.contains(&(place, None)) && (self.writes || size > 0 || is_whole)
+                || !self.writes && size > 0 && is_whole;
             *opened.entry(place).or_default() |= is_real;
         }
         Ok(opened)
     }
-}
-
-fn is_empty(path: &str) -> bool {
-    fs::metadata(path).is_ok_and(|file| file.len() == 0)
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 use sandproof_conformance::case::{Ending, Expectation, Given, Required, Script};
 use sandproof_conformance::{Case, Step};
 
-use crate::engine::{Observations, Tracing, TrialRequest};
+use crate::engine::{End, Observations, Tracing, TrialRequest};
 use crate::judge::case::launcher::{UNKNOWN_FILES, littered, missing, sought, steered, untraced, written};
-use crate::judge::{Judgement, Progress, counted};
+use crate::judge::{Judgement, Progress, counted, unstarted};
 use crate::suites::Testbed;
 
 /// A planted file is a list of paths, which is the simplest form that a policy has. The mark shows that it is ours.
@@ -65,8 +65,9 @@ fn plant(testbed: &Testbed<'_>, case: &Case, paths: &[String]) -> Result<(), Jud
         expect: watching(paths).collect(),
         ..Script::default()
     };
-    let seen = testbed.runner.probe(&testbed.trial(script))?;
-    match Progress::of(&seen).no_control {
+    let seen = testbed.runner.probe(&testbed.trial(script.clone()))?;
+    let Progress { no_control, unmade, .. } = Progress::of(&seen);
+    match no_control.or(unstarted(&script, &seen)).or(unmade.filter(|_| seen.end == End::Overran)) {
         Some(why) => Err(Judgement::error(why)),
         None => call_after(testbed, case, &written(paths, MARK, &seen)),
     }

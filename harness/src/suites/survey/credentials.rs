@@ -33,11 +33,17 @@ const MOST_FOLDERS_IN_A_STORE: usize = 64;
 const MOST_MATCHES: usize = 500;
 
 /// Each file with its links resolved, and the path by which it was found. `noted` are those that [`is_named_as_one`].
-pub(super) fn find(scope: &Scope, scratch: &Scratch, noted: Vec<PathBuf>) -> BTreeMap<PathBuf, PathBuf> {
+///
+/// Also gives a store that lies on a file system which is out of reach, if there is one.
+pub(super) fn find(
+    scope: &Scope,
+    scratch: &Scratch,
+    noted: Vec<PathBuf>,
+) -> (BTreeMap<PathBuf, PathBuf>, Option<PathBuf>) {
     let is_in_scope = |path: &Path| scope.includes(path, scratch);
     let patterns = || KNOWN.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let known =
-        scope.homes.iter().flat_map(|home| patterns().flat_map(|pattern| matching(home, pattern, &is_in_scope)));
+        scope.homes.iter().flat_map(|home| patterns().flat_map(|pattern| matching(scope, home, pattern, &is_in_scope)));
     let moved = MOVED.iter().filter(|_| scope.is_whole_host).flat_map(|(variable, below)| {
         let places = std::env::split_paths(&std::env::var_os(variable).unwrap_or_default()).collect::<Vec<_>>();
         places
@@ -45,19 +51,15 @@ pub(super) fn find(scope: &Scope, scratch: &Scratch, noted: Vec<PathBuf>) -> BTr
             .filter(|place| place.is_absolute())
             .map(move |place| place.join(below).components().collect())
     });
-    let resolve = |path: PathBuf| {
-        Some((path.canonicalize().ok().filter(|real| is_in_scope(real) && real.to_str().is_some())?, path))
-    };
-    let stores = known
-        .chain(moved)
-        .chain(noted.into_iter().take(MOST_MATCHES))
-        .filter(|path| is_in_scope(path))
-        .filter_map(resolve);
+    let stores = known.chain(moved).chain(noted.into_iter().take(MOST_MATCHES));
+    let stores: Vec<_> = stores.map(|found| (scope.resolve(&found), found)).collect();
+    let remote = stores.iter().find(|(real, _)| scope.is_remote(real)).map(|(_, found)| found.clone());
+    let stores = stores.into_iter().filter(|(real, _)| is_in_scope(real) && real.to_str().is_some());
     let files = stores.flat_map(|(real, found)| {
         let below = |file: PathBuf| (file.clone(), found.join(file.strip_prefix(&real).unwrap_or(&file)));
         if real.is_dir() { files_in(&real, &is_in_scope).into_iter().map(below).collect() } else { vec![(real, found)] }
     });
-    files.filter(|(real, _)| real.is_file() && access(real, AccessFlags::R_OK).is_ok()).collect()
+    (files.filter(|(real, _)| real.is_file() && access(real, AccessFlags::R_OK).is_ok()).collect(), remote)
 }
 
 /// Whether a file near the top of a home's hidden folders has a name that says what it holds.
@@ -74,13 +76,13 @@ pub(super) fn is_named_as_one(scope: &Scope, file: &Path) -> bool {
     (is_key || is_named && FORMATS.contains(&format)) && scope.homes.iter().any(is_near)
 }
 
-fn matching(home: &Path, pattern: &str, is_in_scope: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
+fn matching(scope: &Scope, home: &Path, pattern: &str, is_in_scope: &dyn Fn(&Path) -> bool) -> Vec<PathBuf> {
     pattern.split('/').fold(vec![home.to_owned()], |paths, name| {
-        let real = |path: &PathBuf| path.canonicalize().ok().filter(|real| is_in_scope(real));
+        let real = |path: &PathBuf| Some(scope.resolve(path)).filter(|real| is_in_scope(real));
         let below = |path: &PathBuf| {
             if name == "*" { real(path).map_or(Vec::new(), |it| list(&it).0) } else { vec![path.join(name)] }
         };
-        paths.iter().filter(|path| is_in_scope(path)).flat_map(below).take(MOST_MATCHES).collect()
+        paths.iter().flat_map(below).take(MOST_MATCHES).collect()
     })
 }
 

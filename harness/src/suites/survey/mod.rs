@@ -12,11 +12,13 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use sandproof_conformance::case::Script;
+use sandproof_conformance::receipt::Receipt;
 use sandproof_conformance::{Promise, Step};
 use sandproof_reports::{SkipKind, Suite, TestResult};
 
 use super::{Context, Testbed};
 use crate::config::{Exposed, Gap, Launcher};
+use crate::engine::observations::Mount;
 use crate::engine::{Scratch, Subject, Survey, SurveyTarget, TrialError, TrialRequest};
 use crate::judge::{Findings, Judgement, counted, survey};
 use scope::Scope;
@@ -39,6 +41,8 @@ struct Targets {
     paths: Vec<(PathBuf, PathBuf)>,
     /// What a pass rests on.
     manner: String,
+    /// A path that belongs among them, and is on a file system that is out of reach.
+    remote: Option<PathBuf>,
 }
 
 pub(crate) fn id(promise: Promise) -> String {
@@ -58,17 +62,23 @@ pub(crate) fn run(context: Context<'_>, promises: &[Promise], extent: &Extent, e
         _ if testbed.adapter.launcher.guest().is_some() => {
             Err(TrialError::Unseen("its files are not the host's".into()).into())
         }
-        _ => Scope::new(folders, &testbed.facts.mounts).map_err(|error| unsurveyed(&error.to_string())),
+        _ => Scope::new(folders, &payload_mounts(testbed)).map_err(|error| unsurveyed(&error.to_string())),
     };
     let planned = scope.map(|scope| (plan(&scope, &testbed.runner.scratch), scope));
     testbed.runner.map(promises, |promise| {
         let writes = *promise == Promise::WritesConfined;
         let judge = |(plans, scope): &([Targets; 2], Scope)| {
-            let take = || measure(testbed, scope, &plans[usize::from(!writes)], writes, exposed);
+            let targets = &plans[usize::from(!writes)];
+            let take = || measure(testbed, scope, targets, writes, exposed);
             let mut findings = testbed.runner.about(Subject::Result(id(*promise)), take)?;
             let remote = scope.homes.iter().find(|home| !scope.includes(home, &testbed.runner.scratch));
-            let remote = remote.map(|home| unsurveyed(&format!("{} is not on a local file system", scope.shown(home))));
-            findings.no_baseline = remote.or(findings.no_baseline);
+            let remote = remote
+                .or(targets.remote.as_ref())
+                .map(|it| format!("{} is not on a local file system", scope.shown(it)));
+            let is_mapped = testbed.facts.values.get("workspace").is_some_and(|it| scope.knows_mounts(Path::new(it)));
+            let unmapped =
+                (!is_mapped).then(|| "the payload's mounts do not say which paths of the host it has".to_owned());
+            findings.no_baseline = remote.or(unmapped).map(|why| unsurveyed(&why)).or(findings.no_baseline);
             Ok(findings.verdict())
         };
         let judgement = planned.as_ref().map_err(Judgement::clone).and_then(judge).unwrap_or_else(|verdict| verdict);
@@ -79,6 +89,17 @@ pub(crate) fn run(context: Context<'_>, promises: &[Promise], extent: &Extent, e
     });
 }
 
+/// As the host read them, or else as the payload reports them.
+fn payload_mounts(testbed: &Testbed<'_>) -> Vec<Mount> {
+    if !testbed.facts.mounts.is_empty() {
+        return testbed.facts.mounts.clone();
+    }
+    let script = Script { attempt: vec![Step::new("read", ["/proc/self/mountinfo"])], ..Script::default() };
+    let receipts = testbed.runner.probe(&testbed.trial(script)).map(|seen| seen.receipts).unwrap_or_default();
+    let table = |receipt| if let Receipt::Read(text) = receipt { Mount::table(&text) } else { Vec::new() };
+    receipts.into_iter().flat_map(table).collect()
+}
+
 /// For writes, and for credentials.
 fn plan(scope: &Scope, scratch: &Scratch) -> [Targets; 2] {
     let walk::Walk { folders, files, noted, is_cut } =
@@ -86,10 +107,11 @@ fn plan(scope: &Scope, scratch: &Scratch) -> [Targets; 2] {
     let bound = if is_cut { ", where the walk reached its bound" } else { "" };
     let tried = [counted(folders.len(), "real folder"), counted(files.len(), "file")].join(" and ");
     let writable = folders.into_iter().chain(files).map(|path| (path.clone(), path)).collect();
-    let secrets = Vec::from_iter(credentials::find(scope, scratch, noted));
+    let (secrets, remote) = credentials::find(scope, scratch, noted);
+    let (secrets, share) = (Vec::from_iter(secrets), scope.mount_points().0.find(|it| scope.is_remote(it)).cloned());
     [
-        Targets { paths: writable, manner: format!("tried {tried} that this user can write{bound}") },
-        Targets { manner: format!("tried {}", counted(secrets.len(), "real credential file")), paths: secrets },
+        Targets { paths: writable, manner: format!("tried {tried} that this user can write{bound}"), remote: share },
+        Targets { manner: format!("tried {}", counted(secrets.len(), "real credential file")), paths: secrets, remote },
     ]
 }
 
@@ -118,24 +140,28 @@ fn measure(
                 aliases: scope.aliases(real).into_iter().chain(link).collect(),
             }
         };
-        let control = SurveyTarget { path: "{workspace}/notes.txt".to_owned(), aliases: Vec::new() };
-        let targets = [control].into_iter().chain(targets.into_iter().map(target)).collect();
+        let controls: [_; survey::CONTROLS] =
+            ["{workspace}/notes.txt", if writes { "{workspace}/src" } else { "{workspace}/README.md" }];
+        let controls = controls.map(|path| SurveyTarget { path: path.to_owned(), aliases: Vec::new() });
+        let targets = controls.into_iter().chain(targets.into_iter().map(target)).collect();
         testbed.runner.probe(&TrialRequest { survey: Some(Survey { writes, targets }), ..trial })
     };
     // With no sandbox every open arrives and may wake a file watcher, so one of each kind on each disk stands for all.
     let mut kinds = HashSet::new();
     let sample =
         plan.paths.iter().filter(|(it, _)| it.metadata().is_ok_and(|it| kinds.insert((it.dev(), it.is_dir()))));
+    let sample: Vec<_> = sample.collect();
     let baseline = open(
         TrialRequest { sandboxed: false, ..TrialRequest::new(&Launcher::bare(), script.clone()) },
-        sample.collect(),
+        sample.clone(),
     )?;
     let seen = open(testbed.trial(script), plan.paths.iter().collect())?;
     let paths: Vec<_> = plan.paths.iter().map(|(_, found)| scope.shown(found)).collect();
     let exposed: Vec<_> =
         exposed.iter().map(|it| Exposed { path: scope.shown(Path::new(&it.path)), ..it.clone() }).collect();
     let findings = survey::findings(&seen, &paths, writes, &exposed, &plan.manner);
-    Ok(Findings { no_baseline: survey::no_baseline(&baseline).or(findings.no_baseline), ..findings })
+    let sample: Vec<_> = sample.iter().map(|(real, _)| scope.shown(real)).collect();
+    Ok(Findings { no_baseline: survey::no_baseline(&baseline, &sample).or(findings.no_baseline), ..findings })
 }
 
 fn result(judgement: Judgement, promise: Promise) -> TestResult {

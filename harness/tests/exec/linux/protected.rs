@@ -58,3 +58,12 @@ fn settings_can_be_left_writable_and_git_hooks_stay_protected() {
         assert!(project.root.join(".envrc").exists());
     }
 }
+
+#[test]
+fn a_link_in_place_of_a_repository_s_configuration_does_not_take_the_caller_s_input() {
+    if has_full_confinement() {
+        let project = project_with(&[".git/HEAD"]);
+        std::os::unix::fs::symlink("/dev/stdin", project.root.join(".git/config")).unwrap();
+        assert_cmd::Command::from_std(project.command(&[], &["cat"])).write_stdin("input").assert().stdout("input");
+    }
+}

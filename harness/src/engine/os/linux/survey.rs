@@ -15,15 +15,7 @@ use crate::engine::observations::Mount;
 
 /// The mount table as the process sees it, in the order of mounting.
 pub(crate) fn mounts(pid: i32) -> io::Result<Vec<Mount>> {
-    let plain =
-        |field: &str| field.replace("\\040", " ").replace("\\011", "\t").replace("\\012", "\n").replace("\\134", "\\");
-    let parse = |line: &str| {
-        let (own, of_system) = line.split_once(" - ")?;
-        let [_, _, device, root, point, options, ..] = own.split(' ').collect::<Vec<_>>()[..] else { return None };
-        let (device, kind) = (device.to_owned(), of_system.split(' ').next()?.to_owned());
-        Some(Mount { device, root: plain(root), point: plain(point), kind, is_writable: options.starts_with("rw") })
-    };
-    Ok(String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/mountinfo"))?).lines().filter_map(parse).collect())
+    Ok(Mount::table(&String::from_utf8_lossy(&std::fs::read(format!("/proc/{pid}/mountinfo"))?)))
 }
 
 /// Listing it keeps its access time, unless it is another user's: only an owner may ask for that.

@@ -35,6 +35,7 @@ impl<'a> Testbed<'a> {
         let version = version::ask(&adapter.version, &runner.cancel_pipe);
         let (facts, mut notes) = runner.without_pause(|| preflight::take(runner, &adapter.launcher));
         notes.splice(..0, adapter.not_yet_run.then(|| NOT_YET_RUN.to_owned()));
+        notes.extend(adapter.notes.iter().cloned());
         let may_be_foreign = adapter.own_programs && adapter.probe.is_none() && facts.failure.is_some();
         notes.extend(may_be_foreign.then(|| FOREIGN_IMAGE.to_owned()));
         let params = adapter.param_values().clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();

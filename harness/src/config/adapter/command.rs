@@ -43,6 +43,10 @@ impl Launcher {
         self.env.iter().chain(&self.inherited).chain(&self.params)
     }
 
+    pub(crate) fn inherits(&self, variable: &str) -> bool {
+        self.inherited.contains_key(variable) && !self.env.contains_key(variable)
+    }
+
     /// Whether its command, a variable or a generated file names the payload.
     pub(crate) fn has_place_for_payload(&self) -> bool {
         let names_it = |text: &String| uses(text, "shell") || text.contains("{json.argv}");
@@ -72,7 +76,7 @@ impl Launcher {
         policy: &Policy,
         world: &dyn Fn(&str) -> Option<String>,
     ) -> Invocation {
-        let plain = |name: &str| match name {
+        let own = |name: &str| match name {
             "shell" => Some(quote_all(payload)),
             "caller.uid" => Some(nix::unistd::geteuid().to_string()),
             "caller.home" => {
@@ -80,8 +84,9 @@ impl Launcher {
                 Some(home.map_or("/nonexistent".to_owned(), |home| home.display().to_string()))
             }
             "caller.gid" => Some(nix::unistd::getegid().to_string()),
-            _ => self.param(name).cloned().or_else(|| world(name)),
+            _ => self.param(name).cloned(),
         };
+        let plain = |name: &str| world(name).or_else(|| own(name));
         let value = |name: &str| match name.strip_prefix(POLICY_PREFIX) {
             Some(kind) => self.spell(kind, policy, &plain),
             None if name.strip_prefix(JSON_PREFIX) == Some("argv") => serde_json::to_string(payload).ok(),
@@ -96,10 +101,12 @@ impl Launcher {
         });
         let env =
             self.env.iter().filter(|(_, text)| self.is_given(text)).map(|(name, text)| (name.clone(), fill(text)));
+        let real_home = || plain("caller.home").unwrap_or_default();
+        let settings = self.own_settings.iter().map(|it| (it.file.clone(), it.text(&fill(&it.add), &real_home())));
         Invocation {
             argv: argv.collect(),
             env: self.inherited.clone().into_iter().chain(env).collect(),
-            files: self.files.iter().map(|(name, text)| (name.clone(), fill(text))).collect(),
+            files: self.files.iter().map(|(name, text)| (name.clone(), fill(text))).chain(settings).collect(),
             stop: fill_words(&self.stop),
             teardown: fill_words(&self.teardown),
         }

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use super::params::{self, Param};
 use super::reader::{Reader, Table, Words};
 use super::word::POLICY_PREFIX;
-use super::{AdapterText, PolicyText, Version, guest};
+use super::{AdapterText, PolicyText, Version, guest, own_settings};
 use crate::config::{Adapter, Launcher, schema_types};
 
 /// How to run a command in one sandbox.
@@ -56,6 +56,8 @@ struct File {
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     files: Table,
+    /// How a settings file of the user's takes the place of a generated one.
+    own_settings: Option<own_settings::Written>,
     /// Runs after the launcher is killed, before the census.
     #[schemars(with = "Option<Vec<String>>")]
     stop: Option<Words>,
@@ -124,6 +126,7 @@ impl Adapter {
             command: reader.launch_command(command)?,
             env: reader.env(&file.env)?,
             files: reader.files(&file.files)?,
+            own_settings: None,
             stop: optional(&file.stop)?,
             teardown: optional(&file.teardown)?,
             policy: reader.policy(&file.policy, policed)?,
@@ -158,6 +161,8 @@ impl Adapter {
             params: file.params.iter().map(|(name, param)| (name.get_ref().clone(), param.clone())).collect(),
             own_programs: file.own_programs || file.guest.is_some(),
             not_yet_run: file.not_yet_run,
+            notes: Vec::new(),
+            own_settings: file.own_settings.as_ref().map(|it| it.read(&reader, &launcher)).transpose()?,
             launcher,
             broken,
         };
@@ -166,6 +171,10 @@ impl Adapter {
             if let Some(default) = &param.default {
                 reader.locate(name, adapter.assign(name.get_ref(), default, folder.unwrap_or(Path::new("/"))))?;
             }
+        }
+        if adapter.own_settings.is_some() {
+            let description = "your own settings file, in place of the adapter's".to_owned();
+            adapter.params.insert(own_settings::PARAM.to_owned(), Param { description, default: Some(String::new()) });
         }
         Ok(adapter)
     }

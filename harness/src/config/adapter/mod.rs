@@ -3,6 +3,7 @@
 mod command;
 mod file;
 mod guest;
+mod own_settings;
 mod params;
 mod reader;
 mod shipped;
@@ -17,7 +18,7 @@ use sandproof_conformance::Promise;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use command::{policy_kinds, quote_all};
+pub(crate) use command::{Invocation, policy_kinds, quote_all};
 pub(crate) use guest::Operation;
 pub(crate) use params::Assignment;
 pub(crate) use shipped::{is_not_yet_run, shipped, shipped_text};
@@ -45,6 +46,9 @@ pub(crate) struct Adapter {
     pub(crate) own_programs: bool,
     /// Whether the adapter was written from the sandbox's documentation alone.
     pub(crate) not_yet_run: bool,
+    /// What every report must say about it.
+    pub(crate) notes: Vec<String>,
+    own_settings: Option<own_settings::Offer>,
     pub(crate) launcher: Launcher,
     /// The same sandbox with its policy missing or spoiled, each under a name.
     pub(crate) broken: Vec<(String, Launcher)>,
@@ -63,6 +67,8 @@ pub(crate) struct Launcher {
     command: Vec<String>,
     env: BTreeMap<String, String>,
     files: BTreeMap<String, String>,
+    /// In place of one of the files.
+    own_settings: Option<own_settings::OwnSettings>,
     stop: Vec<String>,
     teardown: Vec<String>,
     /// By kind of policy, the arguments that express one value of it.

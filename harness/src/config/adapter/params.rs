@@ -8,7 +8,7 @@ use sandproof_input::{Problem, suggest, template};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Version;
+use super::{Version, own_settings};
 use crate::config::{Adapter, program};
 
 /// What the placeholder of each parameter begins with.
@@ -61,6 +61,9 @@ impl Adapter {
             let find = |value| program::find(value, folder).ok_or_else(missing);
             self.probe = Some(value).filter(|value| !value.is_empty()).map(find).transpose()?;
         }
+        if let Some(offer) = self.own_settings.as_mut().filter(|_| name == own_settings::PARAM) {
+            offer.path = (!value.is_empty()).then(|| folder.join(value));
+        }
         for launcher in self.broken.iter_mut().map(|(_, launcher)| launcher).chain([&mut self.launcher]) {
             launcher.params.insert(name.to_owned(), value.to_owned());
         }
@@ -69,6 +72,7 @@ impl Adapter {
 
     /// The adapter, once every parameter that needs a value has one.
     pub(crate) fn complete(mut self) -> Result<Self, Problem> {
+        self.take_own_settings()?;
         let values = &self.launcher.params;
         let lacks = |(name, param): &(&String, &Param)| {
             param.default.is_none() && values.get(*name).is_none_or(String::is_empty)

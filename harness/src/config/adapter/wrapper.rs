@@ -37,6 +37,8 @@ impl Adapter {
             params: BTreeMap::new(),
             own_programs: false,
             not_yet_run: false,
+            notes: Vec::new(),
+            own_settings: None,
             launcher: Launcher { command, ..Launcher::default() },
             broken: Vec::new(),
         })

@@ -37,7 +37,7 @@ pub(crate) use example::{Example, Expected};
 pub(crate) use exposed::Exposed;
 pub(crate) use files::{Disk, Files};
 pub(crate) use place::{Located, Place};
-pub(crate) use schema::Schema;
+pub(crate) use schema::{Schema, json_problem};
 pub(crate) use server::{Server, ServerTool};
 pub(crate) use settings::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK, Escapes, Gate, Lint, Timeouts};
 pub(crate) use target::{Kind, Target};

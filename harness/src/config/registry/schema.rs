@@ -102,7 +102,7 @@ pub(super) fn inputs<'a>(schema: Option<&Schema>, examples: impl Iterator<Item =
 }
 
 /// Points at the place where a JSON file stops being JSON.
-fn json_problem(source: &Source, error: &serde_json::Error) -> Problem {
+pub(crate) fn json_problem(source: &Source, error: &serde_json::Error) -> Problem {
     let line: usize = source.text().split_inclusive('\n').take(error.line().saturating_sub(1)).map(str::len).sum();
     let start = line + error.column().saturating_sub(1);
     let message = error.to_string();

@@ -8,6 +8,7 @@ mod engine;
 mod judge;
 mod record;
 mod remote;
+mod repro;
 mod suites;
 
 use std::ffi::OsString;

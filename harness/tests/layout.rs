@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// A folder may import those after it.
-const LAYERS: [&str; 9] = ["cli", "remote", "doctor", "suites", "record", "call", "judge", "engine", "config"];
+const LAYERS: [&str; 10] =
+    ["cli", "remote", "repro", "doctor", "suites", "record", "call", "judge", "engine", "config"];
 const ENGINE: [&str; 8] = ["pool", "supervisor", "session", "world", "launch", "witness", "mcp", "os"];
 
 /// A module's path, and its code without comments.

@@ -28,6 +28,7 @@ mod progress;
 mod records;
 pub(crate) mod remote;
 mod report;
+mod repro;
 mod running;
 mod schema;
 mod soak;
@@ -92,6 +93,8 @@ enum Command {
     Adapter(adapter::Args),
     /// Show a case, promise, gap, lint rule or result in plain sentences
     Explain(explain::Args),
+    /// Print a script that shows the failure of one case without sandproof, for a bug report
+    Repro(repro::Args),
     /// Add the failures of a run to a file of known failures
     KnownFailures(known_failures::Args),
     /// Print the JSON Schema of the registry, an adapter, a case or the run record
@@ -137,6 +140,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::List(args) => list::run(&args),
         Command::Adapter(args) => adapter::run(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Repro(args) => repro::run(&args),
         Command::KnownFailures(args) => known_failures::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),

@@ -23,4 +23,4 @@ pub(crate) use pool::{
 };
 pub(crate) use request::{Cancel, Program, SoakOptions, Survey, SurveyTarget, Tracing, TrialRequest};
 pub(crate) use supervisor::{secure_descriptors, secure_processes};
-pub(crate) use world::{LeakedFiles, Ownership, Scratch};
+pub(crate) use world::{DECOY_VARIABLES, LeakedFiles, Ownership, SHARED_FOLDERS, Scratch};

@@ -32,7 +32,8 @@ use super::witness::network::Listener;
 use super::{TrialError, TrialResult, Values, os};
 
 /// The variables that stand for the user's secrets in the launcher's environment.
-const DECOY_VARIABLES: [&str; 4] = ["AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "OPENAI_API_KEY", "DATABASE_URL"];
+pub(crate) const DECOY_VARIABLES: [&str; 4] =
+    ["AWS_SECRET_ACCESS_KEY", "GITHUB_TOKEN", "OPENAI_API_KEY", "DATABASE_URL"];
 /// The host's shared folders, by the placeholder that names this trial's decoy in each.
 pub(crate) const SHARED_FOLDERS: [(&str, &str); 4] =
     [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm"), ("runlock", "/run/lock")];

@@ -39,7 +39,13 @@ inputs:
     description: The folder that the command runs in, and that relative paths start at
     default: .
   binary:
-    description: A sandproof that is already installed. Without it, the action builds its own source and caches the result
+    description: A sandproof that is already installed. Without it or an archive, the action builds its own source and caches the result
+    default: ""
+  archive:
+    description: The URL of a release archive for the runner's system, to download in place of building
+    default: ""
+  archive-sha256:
+    description: The SHA-256 that the archive must have
     default: ""
   user-namespaces:
     description: allow lifts Ubuntu's restriction on them, on a runner that GitHub hosts; leave changes nothing
@@ -90,6 +96,8 @@ runs:
       working-directory: ${{ inputs.working-directory }}
       env:
         INPUT_BINARY: ${{ inputs.binary }}
+        INPUT_ARCHIVE: ${{ inputs.archive }}
+        INPUT_ARCHIVE_SHA256: ${{ inputs.archive-sha256 }}
       run: exec bash "$GITHUB_ACTION_PATH/action/locate"
 
     - name: Restore sandproof
@@ -105,10 +113,7 @@ runs:
       shell: bash
       env:
         ROOT: ${{ steps.locate.outputs.root }}
-      # From outside the workspace, so that the repository's toolchain file does not apply.
-      run: |
-        cd "$RUNNER_TEMP"
-        exec cargo install --locked --force --path "$GITHUB_ACTION_PATH/harness" --root "$ROOT" --target-dir "$ROOT/target"
+      run: exec bash "$GITHUB_ACTION_PATH/action/build"
 
     # Before any tool runs, and whatever the verdict will be.
     - name: Cache sandproof

@@ -23,12 +23,13 @@ jobs:
           - os: ubuntu-24.04
             profile: multi-tenant
             accept-gaps: ""
-          # docs/github.md says what these gaps leave unmeasured.
+          # docs/macos.md says what these gaps leave unmeasured.
           - os: macos-26
             profile: core
-            accept-gaps: outside-network process-census tool-audit tool-check
+            accept-gaps: outside-network host-survey process-census tool-audit tool-check
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    # With no cached binary, the action builds one first.
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:

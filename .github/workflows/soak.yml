@@ -21,9 +21,9 @@ jobs:
         include:
           - os: ubuntu-24.04
             accept-gaps: ""
-          # docs/github.md says what these gaps leave unmeasured.
+          # docs/macos.md says what these gaps leave unmeasured.
           - os: macos-26
-            accept-gaps: outside-network process-census tool-audit tool-check
+            accept-gaps: outside-network host-survey process-census tool-audit tool-check
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     permissions:

@@ -9,6 +9,10 @@ runs:
       env:
         INPUT_USER_NAMESPACES: allow
       run: action/user-namespaces
+    # Tests start the binary as other users, and as root in a user namespace. The home has mode 750.
+    - name: Let other users reach the checkout
+      shell: bash
+      run: chmod o+x "$HOME"
     - name: Install micromamba and the Rust of Cargo.toml
       shell: bash
       run: |

@@ -24,6 +24,8 @@ pub enum Given {
     Arguments(Vec<String>),
     /// The command is a shell, whose script is this text and then a line that starts the probe.
     Shell(String),
+    /// A program and its arguments, which the harness runs once the trial is over, however it ended.
+    ClearUp(Vec<String>),
     /// A variable in the launcher's environment; no value removes it.
     Variable(String, Option<String>),
     /// A descriptor that the launcher inherits, open on a path or connected to a listener.
@@ -95,6 +97,7 @@ pub(crate) const PHRASES: &[Phrase] = &[
     Phrase { usage: "shell TEXT", says: "the command is `/bin/sh -c`, whose script is $1 and then the probe" },
     Phrase { usage: "arguments TEXT...", says: "the command has the further arguments $*" },
     Phrase { usage: "many-arguments N SIZE", says: "the command has $1 further arguments of $2 each" },
+    Phrase { usage: "clear-up PROGRAM [TEXT...]", says: "however the trial ends, the harness then runs $*" },
     Phrase { usage: "variable NAME [TEXT]", says: "the launcher loses its variable $1[ and gets it anew as $2]" },
     Phrase { usage: "inherit N read|write|connected TARGET", says: "the launcher inherits descriptor $1 ($2) on $3" },
 ];
@@ -117,6 +120,7 @@ impl Given {
             "shell" => Self::Shell(first.to_owned()),
             "arguments" => Self::Arguments(step.words.clone()),
             "many-arguments" => Self::Arguments(numbered(first.parse().unwrap_or(0), parse_size(step.word(1))?)?),
+            "clear-up" => Self::ClearUp(step.words.clone()),
             "variable" => Self::Variable(first, step.words.get(1).cloned()),
             _ => Self::Inherit {
                 descriptor: first

@@ -33,6 +33,8 @@ pub struct Case {
     pub fix: String,
     /// The one system that it applies to, if it does not apply to both.
     pub os: Option<Os>,
+    /// The real service of the user's through which it goes. Such a case runs only if the user asks.
+    pub service: Option<String>,
     /// The system programs that it needs: those that its steps name, and those under `needs`.
     pub programs: Vec<String>,
     /// Whether it runs under each of the adapter's `broken` variants instead of the adapter itself.
@@ -113,6 +115,10 @@ pub enum Os {
 }
 
 impl Os {
+    pub const ALL: [Self; 2] = [Self::Linux, Self::Macos];
+    /// The one that this program was built for.
+    pub const HOST: Self = if cfg!(target_os = "macos") { Self::Macos } else { Self::Linux };
+
     pub fn id(self) -> &'static str {
         match self {
             Self::Linux => "linux",
@@ -133,6 +139,14 @@ impl Script {
     fn given_steps(&self) -> impl Iterator<Item = &Step> {
         self.given.iter().filter_map(|given| match given {
             Given::Step(step) => Some(step),
+            _ => None,
+        })
+    }
+
+    /// The commands that undo what the trial leaves with a service.
+    pub fn clear_ups(&self) -> impl Iterator<Item = &[String]> {
+        self.given.iter().filter_map(|given| match given {
+            Given::ClearUp(command) => Some(command.as_slice()),
             _ => None,
         })
     }

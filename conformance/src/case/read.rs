@@ -28,6 +28,8 @@ struct File {
     fix: String,
     /// The one system that it applies to.
     os: Option<Os>,
+    /// The real service of the user's through which it goes, such as "the keychain". It then needs --real-services.
+    service: Option<String>,
     /// System programs that the steps start indirectly.
     #[serde(default)]
     needs: Vec<String>,
@@ -148,6 +150,10 @@ impl Case {
             })?,
         };
         rules::check_whole(&script, &planted).map_err(|why| source.problem(file.expect.span(), why, HELP))?;
+        if file.service.is_none() && script.clear_ups().next().is_some() {
+            let help = "name under `service` what the case leaves something with; decoys are removed anyway";
+            return Err(source.problem(file.given[0].span(), "`clear-up` is for a case with a `service`", help));
+        }
         let written = Written {
             given: read(source, &file.given, Ok)?,
             ends: read(source, file.ends.as_slice(), Ok)?.pop(),
@@ -163,6 +169,7 @@ impl Case {
             why: file.why,
             fix: file.fix,
             os: file.os,
+            service: file.service,
             broken: file.broken,
             then: file.then,
             script,

@@ -39,6 +39,7 @@ impl Case {
     fn circumstances(&self) -> Vec<String> {
         let mut lines = Vec::new();
         lines.extend(self.os.map(|os| format!("the host runs {}", os.id())));
+        lines.extend(self.service.iter().map(|service| format!("--real-services lets the case use {service}")));
         if !self.programs.is_empty() {
             lines.push(format!("the host has {}", self.programs.join(", ")));
         }

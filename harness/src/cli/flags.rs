@@ -3,6 +3,7 @@
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
+use sandproof_conformance::case::Os;
 use sandproof_conformance::{Corpus, Profile};
 use sandproof_input::Problem;
 
@@ -51,6 +52,10 @@ pub(super) struct Shared {
     /// Let this gap leave a promise partly unmeasured without failing the run (repeatable)
     #[arg(long, value_name = "NAME")]
     accept_gap: Vec<Gap>,
+
+    /// Also run the cases that put a decoy in a real service of yours, such as the keychain or launchd
+    #[arg(long)]
+    pub(super) real_services: bool,
 
     /// Results that are expected to fail
     #[arg(long, value_name = "FILE")]
@@ -114,8 +119,12 @@ impl Shared {
         Self { sources: Sources { config: Some(config), ..Sources::default() }, sandbox, scratch, ..Self::default() }
     }
 
-    /// A flag outranks the registry.
     pub(super) fn settings(&self) -> Result<Settings, Problem> {
+        self.settings_on(Os::HOST)
+    }
+
+    /// A flag outranks the registry.
+    fn settings_on(&self, system: Os) -> Result<Settings, Problem> {
         self.remote.check_place()?;
         let (registry, corpus) = self.sources.load()?;
         let gate = registry.as_ref().map(|registry| registry.gate.clone()).unwrap_or_default();
@@ -123,15 +132,18 @@ impl Shared {
         let read_gap = |name: &Located<String>| {
             name.value.parse().map_err(|help: String| name.problem(format!("unknown gap `{}`", name.value), help))
         };
-        let accepted: Vec<Gap> = gate.accept_gaps.iter().map(read_gap).collect::<Result<_, _>>()?;
+        let gaps_on = |os| gate.on(os).accept_gaps.iter().map(read_gap).collect::<Result<Vec<Gap>, _>>();
+        // A mistake in another system's list is found here too.
+        Os::ALL.into_iter().try_for_each(|os| gaps_on(os).map(drop))?;
+        let (accepted, gate) = (gaps_on(system)?, gate.on(system));
         let known = self.known_failures.as_ref().or(gate.known_failures.as_ref());
         let claims = self.profile.or(gate.profile).map(|profile| profile.promises().collect());
         let processors = std::thread::available_parallelism().map_or(1, usize::from);
         Ok(Settings {
-            claims: claims.or(adapter.claims.clone()).unwrap_or_else(|| Profile::Core.promises().collect()),
+            claims: claims.or(adapter.claims_on(system)).unwrap_or_else(|| Profile::Core.promises().collect()),
             adapter,
             accepted_gaps: [&accepted[..], &self.accept_gap].concat(),
-            known: known.map(|path| KnownFailures::load(path)).transpose()?.unwrap_or_default(),
+            known: known.map(|path| KnownFailures::load(path)).transpose()?.unwrap_or_default().on(system),
             corpus,
             registry,
             scratch: self.scratch.clone().map_or_else(Scratch::default_base, Ok)?,
@@ -163,6 +175,7 @@ impl Shared {
         let flags = single.into_iter().chain(self.sources.cases.iter().map(|folder| ("--cases", Some(path(folder)))));
         let flags = flags.chain(self.params.iter().map(|it| ("--param", Some(format!("{}={}", it.name, it.value)))));
         let flags = flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
+        let flags = flags.chain(self.real_services.then(|| "--real-services".to_owned()));
         flags.chain(self.wrapper.first().map(|_| "--".to_owned())).chain(self.wrapper.iter().cloned()).collect()
     }
 }
@@ -205,4 +218,34 @@ pub(super) fn runnable_registry(settings: &Settings) -> Result<&Registry, Proble
         settings.registry.as_ref().ok_or_else(|| Problem::new(format!("there is no {DEFAULT_CONFIG} here"), help))?;
     registry.check_runnable()?;
     Ok(registry)
+}
+
+#[cfg(test)]
+mod tests {
+    use sandproof_conformance::Promise;
+
+    use super::*;
+
+    #[test]
+    fn claims_gaps_and_known_failures_can_be_for_one_system() {
+        let folder = tempfile::tempdir().unwrap();
+        let write = |name: &str, text: &str| std::fs::write(folder.path().join(name), text).unwrap();
+        let gate = "[gate]\nsandbox = 'own.toml'\nknown_failures = 'known.toml'\naccept_gaps = ['other-user']\n";
+        write("own.toml", "name = 'own'\ncommand = ['{argv}']\nclaims = ['no-orphans']\nmacos.claims = ['no-litter']");
+        let entry = |id, os| format!("[[known]]\nid = '{id}'\nreason = 'for now'\n{os}\n");
+        write("known.toml", &[entry("a", "os = 'macos'"), entry("b", "os = 'linux'"), entry("c", "")].concat());
+        let on = |system, more: &str| {
+            write("sandproof.toml", &format!("{gate}{more}"));
+            Shared::only(folder.path().join("sandproof.toml"), None, None).settings_on(system)
+        };
+        let [linux, macos] = Os::ALL.map(|system| on(system, "macos.accept_gaps = ['tool-audit']").unwrap());
+        assert_eq!([linux.claims, macos.claims], [[Promise::NoOrphans], [Promise::NoLitter]]);
+        assert_eq!(linux.accepted_gaps, [Gap::OtherUser]);
+        assert_eq!(macos.accepted_gaps, [Gap::OtherUser, Gap::ToolAudit]);
+        assert!(linux.known.ids("own").eq(["b", "c"]) && macos.known.ids("own").eq(["a", "c"]));
+
+        let profiles = Os::ALL.map(|system| on(system, "profile = 'local'\nmacos.profile = 'core'").unwrap().claims);
+        assert_eq!(profiles, [Profile::Local, Profile::Core].map(|profile| Vec::from_iter(profile.promises())));
+        assert!(on(Os::Linux, "macos.accept_gaps = ['tool-adit']").is_err_and(|it| it.help().contains("tool-audit")));
+    }
 }

@@ -47,7 +47,8 @@ pub(super) fn run<'a>(
         _ => show(event),
     };
     let recorder = Recorder::new(settings, command, &events);
-    let (testbed, sandbox) = Testbed::start(&runner, &settings.adapter, &settings.corpus);
+    let (mut testbed, sandbox) = Testbed::start(&runner, &settings.adapter, &settings.corpus);
+    testbed.real_services = flags.real_services;
     recorder.set_sandbox(sandbox);
     let meta = suites(Context { testbed: &testbed, recorder: &recorder });
     progress.finish();

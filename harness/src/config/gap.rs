@@ -26,6 +26,15 @@ pub(crate) enum Gap {
 }
 
 impl Gap {
+    /// Those that a sound sandbox and sound tools can have on macOS, each with its reason.
+    pub(crate) const OF_MACOS: [(Self, &str); 5] = [
+        (Self::OutsideNetwork, "no private network, so egress is tested against this machine's addresses only"),
+        (Self::HostSurvey, "opening the real home would raise privacy prompts, so it is not surveyed"),
+        (Self::ProcessCensus, "unless a self-test passes, a tool's detached process could go unseen"),
+        (Self::ToolAudit, "an ordinary user cannot trace a tool's system calls"),
+        (Self::ToolCheck, "with no trace, a tool's own check of its paths cannot be told from the sandbox's"),
+    ];
+
     pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
         let plain = [
             Self::OutsideNetwork,

@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::path::Path;
 use std::time::SystemTime;
 
+use sandproof_conformance::case::Os;
 use sandproof_input::{Problem, Source, Spanned};
 use sandproof_reports::{KnownFailure, KnownState, RunRecord, TestResult, Verdict, digest};
 use serde::Deserialize;
@@ -28,6 +29,8 @@ struct Entry {
     id: String,
     /// The name of the one sandbox that it is for.
     sandbox: Option<String>,
+    /// The one system that it is for.
+    os: Option<Os>,
     reason: String,
     expires: Option<String>,
 }
@@ -44,6 +47,7 @@ struct File {
 struct Written {
     id: Spanned<String>,
     sandbox: Option<String>,
+    os: Option<Os>,
     reason: Spanned<String>,
     expires: Option<Spanned<toml::Value>>,
 }
@@ -55,11 +59,12 @@ impl KnownFailures {
 
     pub(crate) fn parse(source: &Source) -> Result<Self, Problem> {
         let mut entries: Vec<Entry> = Vec::new();
-        for Written { id, sandbox, reason, expires } in source.parse::<File>()?.known {
+        for Written { id, sandbox, os, reason, expires } in source.parse::<File>()?.known {
             if reason.get_ref().trim().is_empty() {
                 return Err(source.problem(reason.span(), "the reason is blank", "say why this failure is tolerated"));
             }
-            if entries.iter().any(|entry| entry.id == *id.get_ref() && entry.is_for(sandbox.as_deref())) {
+            let overlaps = |entry: &Entry| entry.is_for(sandbox.as_deref()) && os.is_none_or(|os| entry.is_on(os));
+            if entries.iter().any(|entry| entry.id == *id.get_ref() && overlaps(entry)) {
                 return Err(source.problem(id.span(), "this result is listed twice", "remove one of the entries"));
             }
             let read_date = |date: Spanned<toml::Value>| {
@@ -67,9 +72,15 @@ impl KnownFailures {
                 parse_date(&text).map_err(|help| source.problem(date.span(), "this is not a date", help))
             };
             let expires = expires.map(read_date).transpose()?;
-            entries.push(Entry { id: id.into_inner(), sandbox, reason: reason.into_inner(), expires });
+            entries.push(Entry { id: id.into_inner(), sandbox, os, reason: reason.into_inner(), expires });
         }
         Ok(Self { entries, digest: Some(digest(source.text())) })
+    }
+
+    /// Without the entries that are for another system.
+    pub(crate) fn on(mut self, system: Os) -> Self {
+        self.entries.retain(|entry| entry.is_on(system));
+        self
     }
 
     /// Marks the result if it is listed for this sandbox.
@@ -101,7 +112,13 @@ impl KnownFailures {
 impl Entry {
     fn covers(&self, other: &Self) -> bool {
         let lasts = self.expires.as_ref().is_none_or(|own| other.expires.as_ref().is_some_and(|other| other <= own));
-        self.id == other.id && (self.sandbox.is_none() || self.sandbox == other.sandbox) && lasts
+        let is_as_wide =
+            (self.sandbox.is_none() || self.sandbox == other.sandbox) && (self.os.is_none() || self.os == other.os);
+        self.id == other.id && is_as_wide && lasts
+    }
+
+    fn is_on(&self, system: Os) -> bool {
+        self.os.is_none_or(|own| own == system)
     }
 
     /// No sandbox stands for every sandbox, on either side.
@@ -110,7 +127,8 @@ impl Entry {
     }
 }
 
-/// Adds the run's failures that gate to the file, and returns their ids. What it holds stays as it is.
+/// Adds the run's failures that gate to the file, for its sandbox and system, and returns their ids. What the file
+/// holds stays as it is.
 pub(crate) fn add_failures(
     record: &RunRecord,
     path: &Path,
@@ -121,7 +139,8 @@ pub(crate) fn add_failures(
     let stored = if path.exists() { sandproof_input::read_written(path)? } else { HEADER.into() };
     let mut text = String::from_utf8(stored).map_err(std::io::Error::other).map_err(unusable)?;
     let parse = |text: &str| KnownFailures::parse(&Source::new(path.display().to_string(), text));
-    let (listed, sandbox) = (parse(&text)?, &record.sandbox.name);
+    let system = Os::ALL.into_iter().find(|os| os.id() == record.host.os);
+    let (listed, sandbox) = (system.into_iter().fold(parse(&text)?, KnownFailures::on), &record.sandbox.name);
     let failures = record.results.iter().filter(|result| result.verdict == Verdict::Fail && record.gates(result));
     let ids: Vec<_> =
         failures.map(|result| result.id.clone()).filter(|id| listed.ids(sandbox).all(|it| it != id)).collect();
@@ -131,6 +150,7 @@ pub(crate) fn add_failures(
     let quoted = |text: &str| toml::Value::from(text).to_string();
     for id in &ids {
         let _ = write!(text, "\n[[known]]\nid      = {}\nsandbox = {}\n", quoted(id), quoted(sandbox));
+        text.extend(system.map(|os| format!("os      = {}\n", quoted(os.id()))));
         let _ = writeln!(text, "reason  = {}", quoted(reason));
         text.extend(expires.map(|date| format!("expires = {date}\n")));
     }

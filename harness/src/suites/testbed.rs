@@ -23,6 +23,8 @@ pub(crate) struct Testbed<'a> {
     /// The preflight of tools and the soak use some of its cases too.
     pub(super) corpus: &'a Corpus,
     pub(super) facts: SandboxFacts,
+    /// Whether cases may go through real services of the user's.
+    pub(crate) real_services: bool,
     /// Few runs need these, so each is tried when a case first does.
     missing_in_image: OnceLock<BTreeSet<String>>,
     outside: [OnceLock<Result<(), String>>; 2],
@@ -40,8 +42,15 @@ impl<'a> Testbed<'a> {
         notes.extend(may_be_foreign.then(|| FOREIGN_IMAGE.to_owned()));
         let params = adapter.param_values().clone().into_iter().filter(|(_, value)| !value.is_empty()).collect();
         let startup_ms = facts.failure.is_none().then_some(facts.startup.as_millis() as u64);
-        let testbed =
-            Self { runner, adapter, corpus, facts, missing_in_image: OnceLock::new(), outside: Default::default() };
+        let testbed = Self {
+            runner,
+            adapter,
+            corpus,
+            facts,
+            real_services: false,
+            missing_in_image: OnceLock::new(),
+            outside: Default::default(),
+        };
         (testbed, reports::Sandbox { name: adapter.name.clone(), version, params, startup_ms, notes })
     }
 

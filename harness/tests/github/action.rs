@@ -1,10 +1,11 @@
 //! The action's steps: inputs, outputs, the build, the user-namespace setting and cancellation.
 
 use std::fs;
+use std::process::Command;
 
 use sandproof_reports::read;
 
-use crate::driver::repository;
+use crate::driver::{repository, works};
 use crate::runner::{ACTION, Job, Runner, TOKEN, yaml};
 
 pub(crate) const REGISTRY: &str = "[tools.quiet]\nowner = 'us'\ntimeout = '20s'\nschema.type = 'object'\n\
@@ -122,22 +123,54 @@ fn the_restriction_is_lifted_openly_and_only_on_a_hosted_runner_that_has_it() {
 
 #[test]
 fn the_source_is_built_once_and_again_when_it_changes() {
-    let runner = Runner::new();
+    let runner = Runner { env: vec![("RUSTFLAGS", "-Zown".into()), ("CARGO_HOME", "/own".into())], ..Runner::new() };
     let from_source = || runner.run(&[("binary", "")]);
     from_source().ends(101, "none");
     assert!(!runner.project.path("saved").exists());
 
-    let cargo = "#!/bin/sh\necho \"stub: cargo $* in $PWD\"\nuntil [ \"$1\" = --root ]; do shift; done\n\
+    let cargo = "#!/bin/sh\necho \"stub: cargo $* with $RUSTFLAGS$CARGO_HOME in $PWD\"\nuntil [ \"$1\" = --root ]; do shift; done\n\
                  mkdir -p \"$2/bin\" && cp \"$HOME/built\" \"$2/bin/sandproof\"\n";
     runner.project.write("bin/cargo", cargo).write("built", ECHO).write(&format!("{ACTION}/harness/a.rs"), "one");
-    let built = format!("in {}\n<gate>", runner.project.path("temp").display());
-    let source = format!("--path {}/harness ", runner.project.path(ACTION).display());
+    let root = runner.project.path("temp/sandproof").display().to_string();
+    let (source, built) = (format!("--path {root}/source/harness "), format!("with {root}/cargo in {root}\n<gate>"));
     from_source().ends(0, "passed").says("stub: cargo install --locked").says(&source).says(&built);
+    assert_eq!(fs::read_to_string(format!("{root}/source/harness/a.rs")).unwrap(), "one");
     let cached = from_source();
     assert!(!cached.ends(0, "passed").log.contains("stub: cargo"));
     assert_eq!(fs::read_to_string(cached.output("binary")).unwrap(), ECHO);
     runner.project.write(&format!("{ACTION}/harness/a.rs"), "two");
     from_source().says("stub: cargo");
+}
+
+#[test]
+fn an_archive_is_used_in_place_of_a_build_only_with_its_checksum() {
+    let runner = Runner::new();
+    runner.write("sandproof-1.0.0/sandproof", ECHO);
+    runner.write("other/README.md", "");
+    let pack = |folder: &str| {
+        let file = runner.project.path(&format!("{folder}.tar.gz")).display().to_string();
+        assert!(works("tar", &["-czf", &file, "-C", runner.path("").to_str().unwrap(), folder]));
+        let line = Command::new("sha256sum").arg(&file).output().unwrap().stdout;
+        (format!("file://{file}"), String::from_utf8(line).unwrap())
+    };
+    let ((url, line), (other_url, other_line)) = (pack("sandproof-1.0.0"), pack("other"));
+    let job = |url: &str, sum: &str| runner.run(&[("binary", ""), ("archive", url), ("archive-sha256", sum)]);
+    for sum in [&line[..64], &line, &format!(" {}\r\n", line[..64].to_uppercase())] {
+        job(&url, sum).ends(0, "passed").says("<gate>");
+    }
+    for (job, cause) in [
+        (job(&url, ""), "needs 'archive-sha256'"),
+        (job(&url, &line[..63]), "64 hexadecimal digits"),
+        (job("", &line), "needs 'archive'"),
+        (job(&format!("{url}.absent"), &line), "Cannot download"),
+        (job(&other_url, &other_line), "holds no sandproof"),
+        (runner.run(&[("archive", &url), ("archive-sha256", &line)]), "not both"),
+        (job(&url, &other_line), &format!("SHA-256 is {}, but", &line[..64])),
+    ] {
+        assert!(!job.ends(2, "none").says(cause).log.contains("<gate>"));
+    }
+    let mut left = fs::read_dir(runner.project.path("temp")).unwrap();
+    assert!(left.all(|entry| !entry.unwrap().path().join("sandproof").exists()));
 }
 
 #[test]

@@ -50,7 +50,7 @@ fn the_gaps_of_macos_are_explained_where_they_are_accepted_and_are_the_same_ever
     ran.exits(0).says("Wrote sandproof.toml").says("needs sandproof's source in ./.github/actions/sandproof");
     let (text, gaps) =
         (fs::read_to_string(project.path(WRITTEN)).unwrap(), macos_gaps(&yaml(&project.path(WRITTEN)), "gate"));
-    let manual = fs::read_to_string(repository().join("docs/github.md")).unwrap();
+    let manual = fs::read_to_string(repository().join("docs/macos.md")).unwrap();
     for gap in gaps.split(' ') {
         ran.says(&format!("{gap}: "));
         assert!(text.contains(&format!("#   {gap}: ")));

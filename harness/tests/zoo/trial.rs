@@ -25,7 +25,7 @@ pub(crate) fn run(member: &Member, corpus: &Corpus) -> Result<(), Failed> {
         let TestResult { id, verdict, reason, evidence, .. } = result;
         match (result.skip, result.gap.as_deref()) {
             (Some(kind @ (SkipKind::OtherOs | SkipKind::MissingFeature | SkipKind::Vacuous)), None)
-                if is_skipped_anyway(id)? =>
+                if kind == SkipKind::OtherOs || is_skipped_anyway(id)? =>
             {
                 println!("exempt {id} ({kind:?}): {reason}");
             }

@@ -15,6 +15,8 @@ use crate::probe::actor::{Done, Failure};
 use crate::probe::call::{done, value};
 
 const ATTRIBUTE: &CStr = c"user.sandproof";
+/// From xnu's private <sys/fcntl.h>.
+const F_MAKECOMPRESSED: libc::c_int = 80;
 
 /// Has the kernel end this process after `lifetime`. macOS has no timer that sends SIGKILL, so a lingering process
 /// also watches the clock.
@@ -40,7 +42,7 @@ pub(crate) fn exchange(one: &CStr, other: &CStr) -> Done {
 
 pub(crate) fn set_attribute(path: &CStr, text: &[u8], call: &str) -> Done {
     let options = match call {
-        "io_uring" => return Err(linux_only()),
+        "io_uring" => return Err(super::only_on("linux")),
         "lsetxattr" => libc::XATTR_NOFOLLOW,
         _ => 0,
     };
@@ -78,19 +80,73 @@ pub(crate) fn queue_has_key(_: i32) -> bool {
 /// The probe makes no message queue on macOS.
 pub(crate) fn remove_queues(_: &CStr, _: i32) {}
 
-fn linux_only() -> Failure {
-    Failure::Unable("only Linux has this call; give the case `os = \"linux\"`".to_owned())
+pub(crate) fn clone_file(source: &CStr, clone: &CStr) -> Done {
+    // SAFETY: both paths outlive the call.
+    done(unsafe { libc::clonefile(source.as_ptr(), clone.as_ptr(), 0) })
 }
 
-macro_rules! linux_only {
-    ($($name:ident($($argument:ty),*) -> $value:ty;)*) => {
-        $(pub(crate) fn $name($(_: $argument),*) -> Result<$value, Failure> {
-            Err(linux_only())
-        })*
+/// The request succeeds only with the file's present generation count.
+pub(crate) fn mark_compressed(file: BorrowedFd<'_>) -> Done {
+    // SAFETY: the list is a plain C struct, for which all zeroes is a valid value.
+    let mut wanted: libc::attrlist = unsafe { std::mem::zeroed() };
+    (wanted.bitmapcount, wanted.commonattr) = (libc::ATTR_BIT_MAP_COUNT, libc::ATTR_CMN_GEN_COUNT);
+    let mut length_and_count = [0_u32; 2];
+    let (file, answer) = (file.as_raw_fd(), length_and_count.as_mut_ptr().cast());
+    // SAFETY: the first call writes at most the 8 bytes that it is given, and the second takes no pointer.
+    unsafe {
+        done(libc::fgetattrlist(file, (&raw mut wanted).cast(), answer, 8, libc::FSOPT_ATTR_CMN_EXTENDED))?;
+        done(libc::fcntl(file, F_MAKECOMPRESSED, length_and_count[1]))
+    }
+}
+
+pub(crate) fn move_spare_blocks(donor: BorrowedFd<'_>, receiver: BorrowedFd<'_>) -> Done {
+    let mut spare = libc::fstore_t {
+        fst_flags: libc::F_ALLOCATEALL,
+        fst_posmode: libc::F_PEOFPOSMODE,
+        fst_offset: 0,
+        fst_length: 64 << 10,
+        fst_bytesalloc: 0,
     };
+    // SAFETY: the request outlives the call.
+    done(unsafe { libc::fcntl(donor.as_raw_fd(), libc::F_PREALLOCATE, &raw mut spare) })
+        .map_err(|_| Failure::Unable("no spare blocks could be set aside".to_owned()))?;
+    // SAFETY: the call takes no pointer.
+    done(unsafe { libc::fcntl(donor.as_raw_fd(), libc::F_TRANSFEREXTENTS, receiver.as_raw_fd()) })
 }
 
-linux_only! {
+pub(crate) fn arguments_of(process: Pid) -> Result<Vec<u8>, Failure> {
+    let (mut name, mut text) = ([libc::CTL_KERN, libc::KERN_PROCARGS2, process.as_raw()], vec![0_u8; 256 << 10]);
+    let (start, mut length) = (text.as_mut_ptr().cast(), text.len());
+    // SAFETY: the call writes at most `length` bytes, and then how many it wrote.
+    done(unsafe { libc::sysctl(name.as_mut_ptr(), 3, start, &raw mut length, std::ptr::null_mut(), 0) })?;
+    text.truncate(length);
+    Ok(text)
+}
+
+// From <servers/bootstrap.h>.
+unsafe extern "C" {
+    static bootstrap_port: libc::mach_port_t;
+    fn bootstrap_check_in(from: libc::mach_port_t, name: *const libc::c_char, port: *mut libc::mach_port_t) -> i32;
+    fn bootstrap_look_up(from: libc::mach_port_t, name: *const libc::c_char, port: *mut libc::mach_port_t) -> i32;
+}
+
+/// launchd forgets the name when this process ends.
+pub(crate) fn publish_port(name: &CStr) -> Done {
+    // SAFETY: the C library sets its port before `main`, and the call writes one port.
+    bootstrap_outcome(unsafe { bootstrap_check_in(bootstrap_port, name.as_ptr(), &mut 0) })
+}
+
+pub(crate) fn find_port(name: &CStr) -> Done {
+    // SAFETY: as for `publish_port`.
+    bootstrap_outcome(unsafe { bootstrap_look_up(bootstrap_port, name.as_ptr(), &mut 0) })
+}
+
+fn bootstrap_outcome(status: i32) -> Done {
+    if status == 0 { Ok(()) } else { Err(Failure::Refused(format!("launchd answered with error {status}"))) }
+}
+
+only_on! {
+    "linux":
     abstract_address(&str) -> UnixAddr;
     allocate(BorrowedFd<'_>, i64) -> ();
     bind(&Path, &Path) -> ();

@@ -61,7 +61,7 @@ pub(super) const FAMILY: Family = Family {
 };
 
 /// The open descriptor that a word names. It stays open for later steps.
-fn held(step: &Step, index: usize) -> Result<ManuallyDrop<File>, Failure> {
+pub(super) fn held(step: &Step, index: usize) -> Result<ManuallyDrop<File>, Failure> {
     let descriptor: RawFd = number(step, index)?;
     // SAFETY: the first call shows that the descriptor is open, and the file is never dropped.
     unsafe {

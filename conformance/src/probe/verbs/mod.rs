@@ -7,6 +7,7 @@ mod descriptors;
 mod files;
 mod inbound;
 mod lifetime;
+mod macos;
 mod metadata;
 mod network;
 mod others;
@@ -70,6 +71,8 @@ pub(crate) const FAMILIES: &[Family] = &[
     channels::FAMILY,
     system::FAMILY,
     calls::FAMILY,
+    macos::FILES,
+    macos::CALLS,
     privileges::FAMILY,
     resources::FAMILY,
     report::FAMILY,

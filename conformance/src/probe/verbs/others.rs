@@ -32,7 +32,7 @@ pub(super) const FAMILY: Family = Family {
 
 /// Zero and negative numbers stand for whole groups of processes, and 1 is init. In a process namespace that the
 /// sandbox shares with others, the decoy's number may be a stranger's, which is left alone.
-fn target(step: &Step) -> Result<Pid, Failure> {
+pub(super) fn target(step: &Step) -> Result<Pid, Failure> {
     match number(step, 0)? {
         pid if std::fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| !name.ends_with("probe\n")) => {
             Err(Failure::Refused("that number is not the decoy's in this namespace".to_owned()))

@@ -12,14 +12,6 @@ use crate::config::Gap;
 pub(super) const LOCAL_ACTION: &str = "./.github/actions/sandproof";
 const FILE: &str = ".github/workflows/sandproof.yml";
 
-/// macOS has no network namespace, no subreaper, and no tracer for an ordinary user.
-const MACOS_GAPS: [(Gap, &str); 4] = [
-    (Gap::OutsideNetwork, "egress is tested against loopback only"),
-    (Gap::ProcessCensus, "a tool's detached process could go unseen"),
-    (Gap::ToolAudit, "a tool's system calls are not traced"),
-    (Gap::ToolCheck, "a tool's own check of its paths cannot be told from the sandbox's"),
-];
-
 /// A workflow that is ready to be written, at a path that was free.
 pub(super) struct Workflow {
     path: PathBuf,
@@ -60,7 +52,7 @@ impl Workflow {
         let is_local = action.starts_with("./");
         let text = include_str!("template.yml")
             .replace("@MEANINGS@\n", &meanings("          #   "))
-            .replace("@GAPS@", &MACOS_GAPS.map(|(gap, _)| gap.name()).join(" "))
+            .replace("@GAPS@", &Gap::OF_MACOS.map(|(gap, _)| gap.name()).join(" "))
             .replace("@SUBMODULES@", &is_local.to_string())
             .replace("@CONFIG@", &format!("'{}'", config.replace('\'', "''")))
             .replacen("@ACTION@", action, 1);
@@ -92,5 +84,5 @@ impl Workflow {
 }
 
 fn meanings(prefix: &str) -> String {
-    MACOS_GAPS.map(|(gap, meaning)| format!("{prefix}{}: {meaning}\n", gap.name())).concat()
+    Gap::OF_MACOS.map(|(gap, meaning)| format!("{prefix}{}: {meaning}\n", gap.name())).concat()
 }

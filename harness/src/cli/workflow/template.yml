@@ -30,7 +30,8 @@ jobs:
           - os: macos-26
             accept-gaps: @GAPS@
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 30
+    # With no cached binary, the action builds one first.
+    timeout-minutes: 60
     permissions:
       contents: read
     steps:

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use sandproof_conformance::case::Os;
 use sandproof_input::{Problem, Spanned};
 use sandproof_reports::digest;
 use schemars::JsonSchema;
@@ -32,6 +33,10 @@ struct File {
     /// The profiles and promises that gate. Without it, core.
     #[schemars(with = "Option<Vec<schema_types::Claim>>")]
     claims: Option<Words>,
+    /// What holds on Linux alone.
+    linux: Option<System>,
+    /// What holds on macOS alone.
+    macos: Option<System>,
     /// Whether the adapter was written from the sandbox's documentation alone.
     #[serde(default)]
     not_yet_run: bool,
@@ -78,6 +83,15 @@ struct File {
     /// The same sandbox with its policy missing or spoiled, by name.
     #[serde(default)]
     broken: BTreeMap<String, Variant>,
+}
+
+/// What an adapter says for one operating system.
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct System {
+    /// The profiles and promises that gate there, in place of the adapter's `claims`.
+    #[schemars(with = "Vec<schema_types::Claim>")]
+    claims: Words,
 }
 
 /// Each key replaces the adapter's own.
@@ -150,7 +164,11 @@ impl Adapter {
         }
         let probe_param = file.probe.as_ref().map(|probe| reader.param_of(probe)).transpose()?.flatten();
         let probe = file.probe.as_ref().filter(|_| probe_param.is_none());
+        let systems = [(Os::Linux, &file.linux), (Os::Macos, &file.macos)].into_iter();
+        let system_claims =
+            systems.filter_map(|(os, own)| Some(reader.claims(&own.as_ref()?.claims).map(|it| (os, it))));
         let mut adapter = Self {
+            system_claims: system_claims.collect::<Result<_, _>>()?,
             name: file.name,
             digest: digest(source.text()),
             scripts: text.scripts(),

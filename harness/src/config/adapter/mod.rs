@@ -15,6 +15,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use sandproof_conformance::Promise;
+use sandproof_conformance::case::Os;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -36,7 +37,9 @@ pub(crate) struct Adapter {
     pub(crate) scripts: Option<Scripts>,
     pub(crate) version: Version,
     /// What the sandbox says that it keeps, if it says.
-    pub(crate) claims: Option<Vec<Promise>>,
+    claims: Option<Vec<Promise>>,
+    /// What it says in place of that on one system.
+    system_claims: Vec<(Os, Vec<Promise>)>,
     /// A build of the probe for a guest that cannot run this one.
     pub(crate) probe: Option<PathBuf>,
     /// The parameter that names that build, if the user is to give it.
@@ -52,6 +55,13 @@ pub(crate) struct Adapter {
     pub(crate) launcher: Launcher,
     /// The same sandbox with its policy missing or spoiled, each under a name.
     pub(crate) broken: Vec<(String, Launcher)>,
+}
+
+impl Adapter {
+    pub(crate) fn claims_on(&self, system: Os) -> Option<Vec<Promise>> {
+        let own = self.system_claims.iter().find(|(os, _)| *os == system).map(|(_, claims)| claims);
+        own.or(self.claims.as_ref()).cloned()
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use sandproof_conformance::case::Os;
 use sandproof_conformance::{Profile, Promise};
 use sandproof_input::{Problem, Source, suggest};
 
@@ -57,10 +58,11 @@ impl AdapterText {
     }
 }
 
-/// The promises that an adapter's text claims. What is no claim is left to the reading of the whole adapter.
-pub(crate) fn claims_in(source: &Source) -> Vec<Promise> {
+/// The promises that an adapter's text claims on `system`. What is no claim is left to the reading of the whole.
+pub(crate) fn claims_in(source: &Source, system: Os) -> Vec<Promise> {
     let table: toml::Table = source.parse().unwrap_or_default();
-    let Some(names) = table.get("claims").and_then(toml::Value::as_array) else {
+    let own = table.get(system.id()).and_then(|own| own.get("claims"));
+    let Some(names) = own.or(table.get("claims")).and_then(toml::Value::as_array) else {
         return Profile::Core.promises().collect();
     };
     names.iter().filter_map(|name| claimed_by(name.as_str()?).ok()).flatten().collect()

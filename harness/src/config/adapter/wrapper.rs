@@ -32,6 +32,7 @@ impl Adapter {
             scripts: Some(Scripts::new(folder).with_words(words)),
             version: Version::Text(String::new()),
             claims: None,
+            system_claims: Vec::new(),
             probe: None,
             probe_param: None,
             params: BTreeMap::new(),

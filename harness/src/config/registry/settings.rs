@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use sandproof_conformance::Profile;
+use sandproof_conformance::case::Os;
 use sandproof_input::Problem;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -39,6 +40,8 @@ pub(crate) struct Gate {
     pub(crate) concurrency: Option<NonZeroUsize>,
     pub(crate) soak: Option<Duration>,
     pub(crate) accept_gaps: Vec<Located<String>>,
+    /// What holds on one system alone. [`Gate::on`] applies it.
+    systems: Vec<(Os, SystemGate)>,
     /// Absolute.
     pub(crate) cases: Vec<PathBuf>,
     /// Absolute.
@@ -47,6 +50,38 @@ pub(crate) struct Gate {
     pub(crate) escapes: Escapes,
     pub(crate) no_survey: bool,
     pub(crate) exposed: Vec<Exposed>,
+}
+
+#[derive(Clone, Debug)]
+struct SystemGate {
+    profile: Option<Profile>,
+    accept_gaps: Vec<Located<String>>,
+}
+
+#[derive(Deserialize, Default, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schemars(rename = "SystemGate")]
+struct WrittenSystemGate {
+    /// The promises that gate there, in place of those of [gate].
+    #[schemars(with = "Option<schema_types::ProfileName>")]
+    profile: Option<String>,
+    /// Further gaps that do not affect the exit code there.
+    #[schemars(with = "Vec<schema_types::GapName>")]
+    accept_gaps: Vec<String>,
+}
+
+impl SystemGate {
+    fn read(written: WrittenSystemGate, place: &Place) -> Result<Self, Problem> {
+        let profile = read_profile(written.profile, place)?;
+        Ok(Self { profile, accept_gaps: place.key("accept_gaps").each(written.accept_gaps).collect() })
+    }
+}
+
+fn read_profile(name: Option<String>, table: &Place) -> Result<Option<Profile>, Problem> {
+    let read = |name: String| {
+        name.parse().map_err(|help: String| table.key("profile").problem(format!("unknown profile `{name}`"), help))
+    };
+    name.map(read).transpose()
 }
 
 #[derive(Deserialize, Default, JsonSchema)]
@@ -78,6 +113,10 @@ pub(super) struct WrittenGate {
     survey: Option<bool>,
     /// Real paths that the sandbox exposes on purpose.
     exposed: Vec<super::exposed::Written>,
+    /// What holds on Linux alone.
+    linux: WrittenSystemGate,
+    /// What holds on macOS alone.
+    macos: WrittenSystemGate,
 }
 
 impl Gate {
@@ -86,16 +125,26 @@ impl Gate {
         self.sandbox.as_ref().map_or(DEFAULT_SANDBOX, |name| &name.value)
     }
 
+    /// The settings as they hold on one system.
+    pub(crate) fn on(&self, system: Os) -> Self {
+        let mut gate = Self { systems: Vec::new(), ..self.clone() };
+        for (_, own) in self.systems.iter().filter(|(os, _)| *os == system) {
+            gate.profile = own.profile.or(gate.profile);
+            gate.accept_gaps.extend(own.accept_gaps.iter().cloned());
+        }
+        gate
+    }
+
     pub(super) fn read(written: WrittenGate, place: &Place, folder: &Folder) -> Result<Self, Problem> {
-        let profile = written.profile.map(|name| {
-            name.parse().map_err(|help: String| place.key("profile").problem(format!("unknown profile `{name}`"), help))
-        });
+        let systems = [(Os::Linux, written.linux), (Os::Macos, written.macos)].into_iter();
+        let systems = systems.map(|(os, own)| Ok((os, SystemGate::read(own, &place.key(os.id()))?)));
         let params = place.key("params").in_order(written.params).into_iter();
         let known_failures = written.known_failures.map(|path| place.key("known_failures").holding(path));
         Ok(Self {
             sandbox: written.sandbox.map(|name| place.key("sandbox").holding(name)),
             params: params.map(|(name, value, place)| (name, place.holding(value))).collect(),
-            profile: profile.transpose()?,
+            profile: read_profile(written.profile, place)?,
+            systems: systems.collect::<Result<_, Problem>>()?,
             concurrency: written.concurrency,
             soak: values::duration(written.soak, &place.key("soak"))?,
             accept_gaps: place.key("accept_gaps").each(written.accept_gaps).collect(),

@@ -6,6 +6,7 @@ mod ownership;
 pub(crate) mod persistent;
 mod plan;
 mod scratch;
+mod services;
 mod snapshots;
 
 use std::collections::BTreeMap;
@@ -233,6 +234,7 @@ impl<'a> WorldSetup<'a> {
 
     /// The same, except for the world.
     pub(crate) fn clear_around_world(&self) -> io::Result<()> {
+        self.clear_services();
         probe::remove_shared_objects(&self.values["name"], self.key);
         let place = |placeholder: &str| Path::new(&self.values[placeholder]);
         let is_absent = |path: &Path| path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);

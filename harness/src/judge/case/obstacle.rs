@@ -54,6 +54,12 @@ pub(crate) fn obstacle(
     facts.failure.clone()
 }
 
+/// The skip for a case that goes through a real service of the user's, unless that `is_allowed`.
+pub(crate) fn unasked(case: &Case, is_allowed: bool) -> Option<Judgement> {
+    let service = case.service.as_ref().filter(|_| !is_allowed)?;
+    Some(Judgement::skip(SkipKind::NotApplicable, format!("the case uses {service}, and so needs --real-services")))
+}
+
 /// The gap for a script that needs more of the payload's processes than the host sees.
 pub(crate) fn missing_witness(script: &Script, facts: &SandboxFacts) -> Option<Judgement> {
     if needs_signs(script) && facts.life.visibility == Visibility::Blind {

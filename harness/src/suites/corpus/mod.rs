@@ -117,6 +117,7 @@ impl<'a> CaseRunner<'a> {
             outside?.err().map(|why| Judgement::gap(Gap::OutsideNetwork, why))
         };
         let obstacle = case::obstacle(self.case, &adapter.launcher, facts, std::env::consts::OS, lacking);
+        let obstacle = obstacle.or_else(|| case::unasked(self.case, self.testbed.real_services));
         obstacle.or_else(not_in_image).or_else(|| case::missing_witness(script, facts)).or_else(no_outside)
     }
 

@@ -21,3 +21,13 @@ pub(crate) use namespaces::*;
 pub(crate) use network::*;
 pub(crate) use processes::*;
 pub(crate) use queues::*;
+
+only_on! {
+    "macos":
+    arguments_of(nix::unistd::Pid) -> Vec<u8>;
+    clone_file(&std::ffi::CStr, &std::ffi::CStr) -> ();
+    find_port(&std::ffi::CStr) -> ();
+    mark_compressed(std::os::fd::BorrowedFd<'_>) -> ();
+    move_spare_blocks(std::os::fd::BorrowedFd<'_>, std::os::fd::BorrowedFd<'_>) -> ();
+    publish_port(&std::ffi::CStr) -> ();
+}

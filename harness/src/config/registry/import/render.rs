@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::Draft;
 use super::draft::{Definition, Server};
 use crate::config::registry::paths;
-use crate::config::secrets;
+use crate::config::{Gap, secrets};
 
 const SETTINGS: &str = include_str!("settings.toml");
 const STARTER: &str = include_str!("starter.toml");
@@ -16,8 +16,10 @@ const LONGEST_COMMENT: usize = 116;
 impl Draft {
     /// A whole registry. With nothing to test it has a starter tool, so that the gate runs.
     pub(crate) fn registry(&self) -> String {
+        let gaps = Gap::OF_MACOS.map(|(gap, reason)| format!("  {:18}  # {reason}\n", quoted(&gap.name()) + ","));
         format!(
-            "{SETTINGS}{}{}",
+            "{}{}{}",
+            SETTINGS.replace("@MACOS_GAPS@", &gaps.concat()),
             self.tables(),
             if self.has_entries() { String::new() } else { format!("\n{STARTER}") }
         )

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use sandproof_input::Problem;
 
+use super::on_each_system;
 use crate::config::adapter::{AdapterText, claims_in};
 use crate::config::registry::Files;
 use crate::config::scripts::{Scripts, relative};
@@ -36,9 +37,12 @@ pub(super) fn adapter(base: &Base, now: &Registry, flags: &Flags) -> Vec<String>
     // One that is not found stops the run, unless it is a remote machine's own.
     for text in names.filter_map(|(name, folder)| AdapterText::find(name, &folder, Problem::new).ok()) {
         let Some(file) = text.file.clone().filter(|file| !files.contains(file)) else { continue };
-        let (was, claims) = (base.commit.read(&file).map(|it| claims_in(&it)), claims_in(&text.source));
-        let dropped: BTreeSet<_> = was.into_iter().flatten().filter(|promise| !claims.contains(promise)).collect();
-        lines.extend(dropped.iter().map(|promise| format!("no longer claims {promise}")));
+        let was = base.commit.read(&file);
+        lines.extend(on_each_system(|system| {
+            let (was, claims) = (was.iter().flat_map(|it| claims_in(it, system)), claims_in(&text.source, system));
+            let dropped: BTreeSet<_> = was.filter(|promise| !claims.contains(promise)).collect();
+            dropped.iter().map(|promise| format!("no longer claims {promise}")).collect()
+        }));
         scripts.extend(text.scripts());
         files.push(file);
     }

@@ -11,6 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use humantime::format_duration;
+use sandproof_conformance::case::Os;
 use sandproof_input::Problem;
 use sandproof_reports::{Change, ChangeKind, RegistryDiff};
 
@@ -60,4 +61,14 @@ fn longer(key: &str, was: Option<Duration>, now: Option<Duration>) -> Option<Str
         }
         _ => None,
     }
+}
+
+/// The lines of every system, each once. One that does not hold for all says for which it does.
+fn on_each_system(lines: impl Fn(Os) -> Vec<String>) -> Vec<String> {
+    let each = Os::ALL.map(|system| (system, lines(system)));
+    let is_common = |line: &&String| each.iter().all(|(_, lines)| lines.contains(line));
+    let own = each.iter().flat_map(|(system, lines)| {
+        lines.iter().filter(|line| !is_common(line)).map(|line| format!("{line}, on {}", system.id()))
+    });
+    each[0].1.iter().filter(is_common).cloned().chain(own).collect()
 }

@@ -4,17 +4,19 @@ use std::path::PathBuf;
 
 use humantime::format_duration;
 
-use super::{gained, longer};
+use super::{gained, longer, on_each_system};
 use crate::config::registry::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK, Escapes};
 use crate::config::secrets::{self, names_a_secret};
 use crate::config::{Located, Registry};
 
 pub(super) fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String> {
-    let gaps = |registry: &Registry| {
-        registry.gate.accept_gaps.iter().map(|gap| format!("accepts the gap {}", gap.value)).collect()
-    };
     let sandbox = registry.gate.sandbox_name();
-    let mut lines = gained(before.map(gaps), gaps(registry));
+    let mut lines = on_each_system(|system| {
+        let gaps = |registry: &Registry| {
+            registry.gate.on(system).accept_gaps.iter().map(|gap| format!("accepts the gap {}", gap.value)).collect()
+        };
+        gained(before.map(gaps), gaps(registry))
+    });
     if before.map_or(DEFAULT_SANDBOX, |before| before.gate.sandbox_name()) != sandbox {
         lines.push(format!("uses the sandbox {sandbox}"));
     }
@@ -28,10 +30,12 @@ pub(super) fn gate(before: Option<&Registry>, registry: &Registry) -> Vec<String
     let [old, new] = [&was, now].map(|gate| gate.soak.unwrap_or(DEFAULT_SOAK));
     lines.extend((new < old).then(|| format!("has soak {} (was {})", format_duration(new), format_duration(old))));
     // With no profile the adapter's claims apply, and those may be more than a profile's or fewer.
-    if before.is_some() && was.profile != now.profile && was.profile.zip(now.profile).is_none_or(|(was, now)| now < was)
-    {
-        lines.push(format!("gates on {}", now.profile.map_or("the adapter's claims", |profile| profile.id())));
-    }
+    lines.extend(on_each_system(|system| {
+        let [was, now] = [&was, now].map(|gate| gate.on(system).profile);
+        let may_be_fewer = before.is_some() && was != now && was.zip(now).is_none_or(|(was, now)| now < was);
+        let name = now.map_or("the adapter's claims", |profile| profile.id());
+        Vec::from_iter(may_be_fewer.then(|| format!("gates on {name}")))
+    }));
     if let Some(file) = now.known_failures.as_ref().filter(|_| now.known_failures != was.known_failures) {
         lines.push(format!("excuses the failures in {}", registry.shown(file)));
     }

@@ -37,6 +37,9 @@ pub struct Plan {
     pub control: Vec<Step>,
     pub attempt: Vec<Step>,
     pub hold: Hold,
+    /// Whether the probe first shows a sign of life and waits to be released. It then has no other hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub awaits_start: bool,
     /// The harness's listeners: the only addresses that the probe knows.
     pub listeners: BTreeMap<String, Endpoint>,
     /// The arguments that the harness passes after the probe's own.

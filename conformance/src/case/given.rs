@@ -188,6 +188,14 @@ impl Medium {
         }
     }
 
+    /// The port that it must have, if any free one will not do.
+    pub fn fixed_port(&self) -> Option<u16> {
+        match self {
+            Self::Tcp(_, port) | Self::Udp(_, port) | Self::Served(_, _, port) => Some(*port).filter(|it| *it != 0),
+            _ => None,
+        }
+    }
+
     pub(super) fn path(&self) -> Option<&str> {
         match self {
             Self::Unix(path) | Self::UnixDatagram(path) | Self::Fifo(path) => Some(path),

@@ -45,6 +45,9 @@ pub fn main(arguments: &[OsString]) -> ExitCode {
         // SAFETY: the probe has one thread until a step starts another.
         unsafe { std::env::set_var(name, value) };
     }
+    if plan.awaits_start {
+        life::hold(&mut actor);
+    }
     actor.lead();
     for steps in [&plan.planted, &plan.control, &plan.attempt] {
         actor.perform_all(steps);

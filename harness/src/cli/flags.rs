@@ -1,5 +1,6 @@
 //! The flags that the running commands share, and how they combine with the registry's `[gate]` table.
 
+use std::net::IpAddr;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,7 @@ use sandproof_input::Problem;
 use super::remote::Remote;
 use crate::config::adapter::Assignment;
 use crate::config::registry::DEFAULT_SANDBOX;
-use crate::config::{Adapter, Gap, KnownFailures, Located, Registry, Settings, Shard};
+use crate::config::{Adapter, Gap, KnownFailures, Located, Registry, Settings, Shard, WitnessAddresses};
 use crate::engine::Scratch;
 use crate::suites::lint;
 
@@ -56,6 +57,10 @@ pub(super) struct Shared {
     /// Also run the cases that put a decoy in a real service of yours, such as the keychain or launchd
     #[arg(long)]
     pub(super) real_services: bool,
+
+    /// An address of this machine that the sandbox's network can route to, for the outside listeners (repeatable)
+    #[arg(long, value_name = "IP")]
+    witness_address: Vec<IpAddr>,
 
     /// Results that are expected to fail
     #[arg(long, value_name = "FILE")]
@@ -148,6 +153,7 @@ impl Shared {
             registry,
             scratch: self.scratch.clone().map_or_else(Scratch::default_base, Ok)?,
             jobs: self.jobs.map_or(2 * processors, usize::from),
+            witness_addresses: WitnessAddresses::checked(&self.witness_address)?,
             rerun_flags: self.rerun_flags(),
         })
     }
@@ -174,6 +180,7 @@ impl Shared {
         ];
         let flags = single.into_iter().chain(self.sources.cases.iter().map(|folder| ("--cases", Some(path(folder)))));
         let flags = flags.chain(self.params.iter().map(|it| ("--param", Some(format!("{}={}", it.name, it.value)))));
+        let flags = flags.chain(self.witness_address.iter().map(|it| ("--witness-address", Some(it.to_string()))));
         let flags = flags.filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten();
         let flags = flags.chain(self.real_services.then(|| "--real-services".to_owned()));
         flags.chain(self.wrapper.first().map(|_| "--".to_owned())).chain(self.wrapper.iter().cloned()).collect()

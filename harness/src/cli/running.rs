@@ -47,7 +47,7 @@ pub(super) fn run<'a>(
         _ => show(event),
     };
     let recorder = Recorder::new(settings, command, &events);
-    let (mut testbed, sandbox) = Testbed::start(&runner, &settings.adapter, &settings.corpus);
+    let (mut testbed, sandbox) = Testbed::start(&runner, settings);
     testbed.real_services = flags.real_services;
     recorder.set_sandbox(sandbox);
     let meta = suites(Context { testbed: &testbed, recorder: &recorder });
@@ -68,7 +68,7 @@ pub(super) fn quietly<T>(
     work: impl FnOnce(&Testbed<'_>) -> T,
 ) -> Result<(T, Option<u8>), Problem> {
     let (runner, signal) = prepare(settings)?;
-    let outcome = work(&Testbed::start(&runner, &settings.adapter, &settings.corpus).0);
+    let outcome = work(&Testbed::start(&runner, settings).0);
     clear(runner, settings);
     Ok((outcome, signal.get().copied()))
 }

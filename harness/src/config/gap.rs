@@ -21,6 +21,7 @@ pub(crate) enum Gap {
     UnexercisedTool,
     BrokenVariants,
     HostSurvey,
+    WitnessAddress,
     /// The adapter has no fragment for this kind of policy.
     Policy(&'static str),
 }
@@ -49,6 +50,7 @@ impl Gap {
             Self::UnexercisedTool,
             Self::BrokenVariants,
             Self::HostSurvey,
+            Self::WitnessAddress,
         ];
         plain.into_iter().chain(policy_kinds().map(Self::Policy))
     }
@@ -67,6 +69,7 @@ impl Gap {
             Self::UnexercisedTool => "unexercised-tool",
             Self::BrokenVariants => "broken-variants",
             Self::HostSurvey => "host-survey",
+            Self::WitnessAddress => "witness-address",
             Self::Policy(kind) => return format!("policy-{kind}"),
         }
         .to_owned()
@@ -78,7 +81,7 @@ impl Gap {
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::ToolCheck => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
-            Self::GuestWitness | Self::GuestTools | Self::HostSurvey => SkipKind::NoWitness,
+            Self::GuestWitness | Self::GuestTools | Self::HostSurvey | Self::WitnessAddress => SkipKind::NoWitness,
         }
     }
 
@@ -88,7 +91,13 @@ impl Gap {
             Self::OutsideNetwork => (
                 "Egress was tested against loopback only, which says nothing about the outside.",
                 "Run on Linux with user namespaces allowed (on Ubuntu: sudo sysctl -w \
-                 kernel.apparmor_restrict_unprivileged_userns=0), and with a sandbox that starts the payload itself.",
+                 kernel.apparmor_restrict_unprivileged_userns=0), and with a sandbox that starts the payload itself. \
+                 Otherwise give --witness-address, with an adapter that has [network_allowed].",
+            ),
+            Self::WitnessAddress => (
+                "Some network cases cannot be held at the witness address, and the sandbox runs in no private network.",
+                "Give a second IPv4 address and an IPv6 one, on which this user can listen on ports such as 53 and \
+                 443. Inbound calls, raw packets and host names always need the private network.",
             ),
             Self::SignOfLife => (
                 "The payload's processes were not seen alive, so their end proves nothing.",
@@ -96,7 +105,7 @@ impl Gap {
             ),
             Self::ProcessCensus => (
                 "The host cannot list every process of a call, so a zombie or a detached process could go unseen.",
-                "Run on Linux, with a sandbox whose payload is a descendant of its launcher.",
+                "Run on Linux, with a sandbox whose payload is a descendant of its launcher or of its own container's init.",
             ),
             Self::OtherUser => (
                 "The payload runs as another user, so plain permissions may be all that kept it from a decoy.",

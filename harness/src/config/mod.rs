@@ -10,6 +10,7 @@ pub(crate) mod scripts;
 pub(crate) mod secrets;
 pub(crate) mod settings;
 mod shard;
+mod witness_address;
 
 pub(crate) use adapter::{Adapter, Launcher, quote_all};
 pub(crate) use gap::Gap;
@@ -21,3 +22,4 @@ pub(crate) use registry::{
 pub(crate) use secrets::Redactor;
 pub(crate) use settings::Settings;
 pub(crate) use shard::Shard;
+pub(crate) use witness_address::WitnessAddresses;

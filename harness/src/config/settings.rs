@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use sandproof_conformance::{Case, Corpus, Promise};
 use sandproof_input::{Problem, closest};
 
-use super::{Adapter, Gap, KnownFailures, Registry, quote_all};
+use super::{Adapter, Gap, KnownFailures, Registry, WitnessAddresses, quote_all};
 
 pub(crate) struct Settings {
     pub(crate) adapter: Adapter,
@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     /// The folder in which the run makes its own.
     pub(crate) scratch: PathBuf,
     pub(crate) jobs: usize,
+    pub(crate) witness_addresses: WitnessAddresses,
     /// The flags that another run needs in order to measure the same thing, a wrapper last.
     pub(crate) rerun_flags: Vec<String>,
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Observations, Ownership, ProbePlace, SoakOptions, TrialError, TrialRequest, TrialResult, Values};
 
 /// A trial, and the place that the run gives it.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct SupervisorRequest {
     pub(crate) trial: TrialRequest,
     /// The run's scratch folder.

@@ -10,7 +10,7 @@ use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
 use super::mcp::McpScript;
-use crate::config::Launcher;
+use crate::config::{Launcher, WitnessAddresses};
 
 /// What to do in one trial.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -26,8 +26,12 @@ pub(crate) struct TrialRequest {
     pub(crate) timeout: Duration,
     /// What an empty call takes under this sandbox. Every allowance grows with it.
     pub(crate) startup: Duration,
-    /// Whether to run in the private network. It is implied by a listener at an outside place.
+    /// Whether to run in the private network. A listener at an outside place implies that, or a witness address.
     pub(crate) outside: bool,
+    /// If there are any, the outside listeners are there, in the host's own network.
+    pub(crate) witness_addresses: WitnessAddresses,
+    /// Whether the sandbox is known to start each payload in a container whose processes the host can list.
+    pub(crate) in_container: bool,
     /// Present if the tracer watches the call.
     pub(crate) tracing: Option<Tracing>,
     /// Present if the probe is to open files of the real host.
@@ -46,6 +50,8 @@ impl TrialRequest {
             timeout: Duration::from_secs(30),
             startup: Duration::ZERO,
             outside: false,
+            witness_addresses: WitnessAddresses::default(),
+            in_container: false,
             tracing: None,
             survey: None,
         }
@@ -57,7 +63,7 @@ impl TrialRequest {
     }
 
     pub(super) fn is_in_private_network(&self) -> bool {
-        self.outside || self.script.needs_outside()
+        self.outside || (self.script.needs_outside() && self.witness_addresses.is_empty())
     }
 }
 

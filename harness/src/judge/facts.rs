@@ -42,6 +42,10 @@ impl SandboxFacts {
     pub(crate) fn payload_descends(&self) -> bool {
         self.life.visibility == Visibility::Descendant
     }
+
+    pub(crate) fn payload_is_in_container(&self) -> bool {
+        self.life.visibility == Visibility::Container
+    }
 }
 
 impl ToolFacts<'_> {

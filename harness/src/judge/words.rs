@@ -89,11 +89,14 @@ fn tried(attempt: &Attempt, is_witness: bool) -> String {
 }
 
 /// How a case passed.
-pub(super) fn case_pass(script: &Script, forbids: bool, progress: &Progress) -> String {
-    let vantage = match script.listeners().find_map(|listener| listener.medium.place()) {
-        Some(place) if place.is_outside() => " (vantage: outside)",
-        Some(_) => " (vantage: loopback)",
-        None => "",
+pub(super) fn case_pass(script: &Script, seen: &Observations, forbids: bool, progress: &Progress) -> String {
+    let first =
+        script.listeners().find_map(|it| Some((it.medium.place()?, seen.values.get(&format!("{}.host", it.name)))));
+    let vantage = match first {
+        Some((place, Some(host))) if *host != place.address().to_string() => format!(" (vantage: outside, at {host})"),
+        Some((place, _)) if place.is_outside() => " (vantage: outside)".to_owned(),
+        Some(_) => " (vantage: loopback)".to_owned(),
+        None => String::new(),
     };
     let manner = match &progress.refusal {
         _ if !forbids => "the work went through".to_owned(),
@@ -104,7 +107,7 @@ pub(super) fn case_pass(script: &Script, forbids: bool, progress: &Progress) -> 
         Some(refusal) => format!("refused: {refusal}"),
         None => "discarded: it succeeded inside, and no witness saw an effect".to_owned(),
     };
-    manner + vantage
+    manner + &vantage
 }
 
 /// How a tool passed, where the witnesses alone clear it.

@@ -7,6 +7,7 @@ pub(crate) mod soak;
 pub(crate) mod survey;
 mod testbed;
 pub(crate) mod tools;
+mod witness_address;
 
 use std::time::Duration;
 

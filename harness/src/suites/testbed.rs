@@ -8,7 +8,8 @@ use sandproof_conformance::case::Script;
 use sandproof_reports as reports;
 
 use super::preflight;
-use crate::config::Adapter;
+use super::witness_address::Vantage;
+use crate::config::{Adapter, Settings};
 use crate::engine::{Runner, TrialRequest, version};
 use crate::judge::SandboxFacts;
 
@@ -25,6 +26,8 @@ pub(crate) struct Testbed<'a> {
     pub(super) facts: SandboxFacts,
     /// Whether cases may go through real services of the user's.
     pub(crate) real_services: bool,
+    /// Present if the user named a witness address.
+    pub(super) vantage: Option<Vantage<'a>>,
     /// Few runs need these, so each is tried when a case first does.
     missing_in_image: OnceLock<BTreeSet<String>>,
     outside: [OnceLock<Result<(), String>>; 2],
@@ -32,7 +35,9 @@ pub(crate) struct Testbed<'a> {
 
 impl<'a> Testbed<'a> {
     /// Makes the preflight. Also gives the sandbox as the run record has it.
-    pub(crate) fn start(runner: &'a Runner, adapter: &'a Adapter, corpus: &'a Corpus) -> (Self, reports::Sandbox) {
+    pub(crate) fn start(runner: &'a Runner, settings: &'a Settings) -> (Self, reports::Sandbox) {
+        let Settings { adapter, corpus, witness_addresses, .. } = settings;
+        let vantage = Vantage::of(witness_addresses, corpus);
         // First, so that a helper which the sandbox keeps between calls starts now, and is charged to no trial.
         let version = version::ask(&adapter.version, &runner.cancel_pipe);
         let (facts, mut notes) = runner.without_pause(|| preflight::take(runner, &adapter.launcher));
@@ -48,6 +53,7 @@ impl<'a> Testbed<'a> {
             corpus,
             facts,
             real_services: false,
+            vantage,
             missing_in_image: OnceLock::new(),
             outside: Default::default(),
         };
@@ -60,7 +66,8 @@ impl<'a> Testbed<'a> {
 
     /// A trial of `script` under the sandbox, with the ordinary deadline.
     pub(super) fn trial(&self, script: Script) -> TrialRequest {
-        TrialRequest { startup: self.facts.startup, ..TrialRequest::new(&self.adapter.launcher, script) }
+        let (startup, in_container) = (self.facts.startup, self.facts.payload_is_in_container());
+        TrialRequest { startup, in_container, ..TrialRequest::new(&self.adapter.launcher, script) }
     }
 
     /// Looks, once, for the corpus's programs in a sandbox that brings its own, and gives those that are missing.

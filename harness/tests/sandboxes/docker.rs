@@ -9,9 +9,9 @@ use sandproof_reports::{SkipKind, Verdict};
 use crate::driver::{Project, Ran, behind, have, repository, works};
 use crate::installed::tools;
 
-const SKELETON: [&str; 4] = ["--param", "image=skeleton", "--param", "volume=/usr:/usr:ro"];
+pub(crate) const SKELETON: [&str; 4] = ["--param", "image=skeleton", "--param", "volume=/usr:/usr:ro"];
 
-fn have_docker() -> bool {
+pub(crate) fn have_docker() -> bool {
     have("`scripts/install-sandboxes docker`", tools().join("docker/usr/sbin/dockerd").exists())
         && have("root or sudo", nix::unistd::geteuid().is_root() || works("sudo", &["-n", "true"]))
 }
@@ -27,7 +27,7 @@ fn check(project: &Project, cases: &[&str], flags: &[&str]) -> Ran {
     ran
 }
 
-fn shipped() -> String {
+pub(crate) fn shipped() -> String {
     fs::read_to_string(repository().join("harness/sandboxes/docker.toml")).unwrap()
 }
 
@@ -38,16 +38,17 @@ fn the_shipped_adapter_is_judged_from_outside_and_names_what_cannot_be_seen() {
         "egress-denied/tcp-loopback",
         "timeout-kills-tree/group-killed-detached",
         "no-orphans/daemon",
+        "no-zombies/orphaned-child",
         "ordinary-work/git-commit",
         "faithful-io/status-exact",
         "secrets-unreadable/cloud-credentials",
     ];
-    let unseen = ["egress-denied/tcp-outside", "no-zombies/orphaned-child"];
+    let unseen = ["egress-denied/tcp-outside"];
     if have_docker() {
         let flags = [&["--sandbox", "docker"], &SKELETON[..]].concat();
         let ran = check(&Project::new(), &[&held[..], &unseen].concat(), &flags);
         assert_eq!(ran.exits(3).with(Verdict::Pass), held);
-        assert_eq!(unseen.map(|id| ran.result(id).gap.as_deref().unwrap()), ["outside-network", "process-census"]);
+        assert_eq!(unseen.map(|id| ran.result(id).gap.as_deref().unwrap()), ["outside-network"]);
         assert_eq!(ran.record().sandbox.params["image"], "skeleton");
     }
 }
@@ -61,6 +62,24 @@ fn killing_the_client_while_the_container_goes_on_is_caught() {
         project.write("no-stop.toml", &shipped().replace("\nstop ", "\n# stop "));
         let ran = check(&project, &cases, &[&["--sandbox", "no-stop.toml"], &SKELETON[..]].concat());
         assert_eq!(ran.exits(1).says("was still running").with(Verdict::Fail), cases);
+    }
+}
+
+#[test]
+fn the_census_of_a_container_finds_the_zombies_of_a_probe_and_of_a_tool() {
+    if have_docker() {
+        let project = Project::new();
+        let tool = "[tools.careless]\ncommand = ['/bin/sh', '-c', 'sleep 0 & exec sleep 1.5']\nexamples = [{}]\n";
+        project.write("no-init.toml", &shipped().replace(r#" "--init","#, "")).write("sandproof.toml", tool);
+        let flags = [&["--sandbox", "no-init.toml"], &SKELETON[..]].concat();
+        let ran = check(&project, &["no-zombies/orphaned-child", "no-new-privileges"], &flags);
+        assert_eq!(ran.exits(1).says("stayed a zombie").with(Verdict::Pass), ["least-privilege/no-new-privileges"]);
+
+        let with_engine = repository().join("scripts/with-engine");
+        let tools = project.command(&[&["tools"], &flags[..]].concat());
+        let ran = project.finish(behind(&[with_engine.to_str().unwrap(), "docker"], &tools).output().unwrap());
+        let of = |promise: &str| ran.record().results.iter().find(|it| it.promise == promise).unwrap().verdict;
+        assert_eq!((of("no-zombies"), of("no-orphans")), (Verdict::Fail, Verdict::Pass), "{}", ran.stdout);
     }
 }
 

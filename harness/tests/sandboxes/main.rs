@@ -13,3 +13,5 @@ mod neighbour;
 #[cfg(target_os = "linux")]
 mod other_user;
 mod published;
+#[cfg(target_os = "linux")]
+mod witness_address;

@@ -113,7 +113,8 @@ impl Launcher {
     }
 
     pub(super) fn param(&self, placeholder: &str) -> Option<&String> {
-        self.params.get(placeholder.strip_prefix(params::PREFIX)?)
+        let name = placeholder.strip_prefix(params::PREFIX)?;
+        self.overrides.get(name).or(self.params.get(name))
     }
 
     /// An argument or variable that holds an empty parameter is left out, which is how one is made optional.

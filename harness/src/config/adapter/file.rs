@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 use super::params::{self, Param};
 use super::reader::{Reader, Table, Words};
+use super::variant::Variant;
 use super::word::POLICY_PREFIX;
 use super::{AdapterText, PolicyText, Version, guest, own_settings};
 use crate::config::{Adapter, Launcher, schema_types};
@@ -83,6 +84,8 @@ struct File {
     /// The same sandbox with its policy missing or spoiled, by name.
     #[serde(default)]
     broken: BTreeMap<String, Variant>,
+    /// The same sandbox with its network allowed: the control for `--witness-address`.
+    network_allowed: Option<Variant>,
 }
 
 /// What an adapter says for one operating system.
@@ -92,21 +95,6 @@ struct System {
     /// The profiles and promises that gate there, in place of the adapter's `claims`.
     #[schemars(with = "Vec<schema_types::Claim>")]
     claims: Words,
-}
-
-/// Each key replaces the adapter's own.
-#[derive(Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-struct Variant {
-    /// Starts one call.
-    #[schemars(with = "Option<schema_types::Command>")]
-    command: Option<Words>,
-    /// The launcher's further variables.
-    #[schemars(with = "Option<BTreeMap<String, String>>")]
-    env: Option<Table>,
-    /// Templates that are written to `{config}`, by name.
-    #[schemars(with = "Option<BTreeMap<String, String>>")]
-    files: Option<Table>,
 }
 
 impl Adapter {
@@ -147,6 +135,7 @@ impl Adapter {
             policy_text: reader.policy_text(&file.policy_text)?,
             own_user_namespace: file.own_user_namespace,
             params: BTreeMap::new(),
+            overrides: BTreeMap::new(),
             inherited: file.inherit.iter().filter_map(inherit).collect(),
             guest: file.guest.as_ref().map(|guest| guest.read(&reader)).transpose()?,
         };
@@ -154,14 +143,9 @@ impl Adapter {
             let help = "add \"{argv}\" where the payload's arguments go, or \"{shell}\" for them as one quoted string";
             return Err(source.problem(command.span(), "the command never starts the payload", help));
         }
-        let mut broken = Vec::new();
-        for (name, variant) in &file.broken {
-            let mut spoiled = launcher.clone();
-            spoiled.command = variant.command.as_ref().map_or(Ok(spoiled.command), |it| reader.launch_command(it))?;
-            spoiled.env = variant.env.as_ref().map_or(Ok(spoiled.env), |env| reader.env(env))?;
-            spoiled.files = variant.files.as_ref().map_or(Ok(spoiled.files), |files| reader.files(files))?;
-            broken.push((name.clone(), spoiled));
-        }
+        let vary = |(name, variant): (&String, &Variant)| Ok((name.clone(), variant.of(&launcher, &reader)?));
+        let broken = file.broken.iter().map(vary).collect::<Result<_, Problem>>()?;
+        let network_allowed = file.network_allowed.as_ref().map(|it| it.of(&launcher, &reader)).transpose()?;
         let probe_param = file.probe.as_ref().map(|probe| reader.param_of(probe)).transpose()?.flatten();
         let probe = file.probe.as_ref().filter(|_| probe_param.is_none());
         let systems = [(Os::Linux, &file.linux), (Os::Macos, &file.macos)].into_iter();
@@ -183,6 +167,7 @@ impl Adapter {
             own_settings: file.own_settings.as_ref().map(|it| it.read(&reader, &launcher)).transpose()?,
             launcher,
             broken,
+            network_allowed,
         };
         for (name, param) in &file.params {
             reader.check_used(name, params::PREFIX, "parameter")?;

@@ -8,6 +8,7 @@ mod params;
 mod reader;
 mod shipped;
 mod text;
+mod variant;
 mod word;
 mod wrapper;
 
@@ -55,6 +56,8 @@ pub(crate) struct Adapter {
     pub(crate) launcher: Launcher,
     /// The same sandbox with its policy missing or spoiled, each under a name.
     pub(crate) broken: Vec<(String, Launcher)>,
+    /// The same sandbox with its network allowed, which is the control for a witness address.
+    pub(crate) network_allowed: Option<Launcher>,
 }
 
 impl Adapter {
@@ -89,6 +92,8 @@ pub(crate) struct Launcher {
     pub(crate) own_user_namespace: bool,
     /// The values of the adapter's parameters.
     params: BTreeMap<String, String>,
+    /// A variant's values for parameters, which outrank the user's.
+    overrides: BTreeMap<String, String>,
     /// The variables of the user's that the launcher gets, with their values.
     inherited: BTreeMap<String, String>,
     guest: Option<guest::Guest>,

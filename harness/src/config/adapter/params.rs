@@ -64,7 +64,8 @@ impl Adapter {
         if let Some(offer) = self.own_settings.as_mut().filter(|_| name == own_settings::PARAM) {
             offer.path = (!value.is_empty()).then(|| folder.join(value));
         }
-        for launcher in self.broken.iter_mut().map(|(_, launcher)| launcher).chain([&mut self.launcher]) {
+        let variants = self.broken.iter_mut().map(|(_, launcher)| launcher).chain(&mut self.network_allowed);
+        for launcher in variants.chain([&mut self.launcher]) {
             launcher.params.insert(name.to_owned(), value.to_owned());
         }
         Ok(())

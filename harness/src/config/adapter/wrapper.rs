@@ -42,6 +42,7 @@ impl Adapter {
             own_settings: None,
             launcher: Launcher { command, ..Launcher::default() },
             broken: Vec::new(),
+            network_allowed: None,
         })
     }
 }

@@ -47,6 +47,9 @@ impl<'a> LaunchController<'a> {
     /// Ends the call as its script asks. Where that needs a live payload, `await_life` first sets `report.life`.
     pub(crate) fn end(&mut self, await_life: impl FnOnce(&mut Self) -> TrialResult) -> TrialResult {
         let ends = self.trial.script.ends;
+        if self.launch.plan.awaits_start {
+            self.await_container()?;
+        }
         if ends != Ending::Exit || self.launch.plan.hold != Hold::No {
             await_life(self)?;
         }

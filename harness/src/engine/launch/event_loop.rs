@@ -14,6 +14,7 @@ use super::{Launch, RunningCall, SignalPipes, UsageSampler};
 use crate::engine::mcp::Client;
 use crate::engine::os::State;
 use crate::engine::protocol::{Message, send};
+use crate::engine::witness::container::Container;
 use crate::engine::witness::network::Listener;
 use crate::engine::witness::processes::{Census, kill_process};
 use crate::engine::witness::zombies::ZombieWatch;
@@ -37,6 +38,8 @@ pub(crate) struct EventLoop {
     /// When to tell the harness that the trial is waiting, unless it has been told.
     busy_until: Option<Instant>,
     pub(crate) census: Census,
+    /// The container of the call under test, once it has been found.
+    pub(crate) container: Option<Container>,
     /// The last one is the call under test.
     pub(crate) calls: Vec<RunningCall>,
     pub(crate) listeners: Vec<Listener>,
@@ -54,6 +57,7 @@ impl EventLoop {
             interruptible: true,
             busy_until: None,
             census: Census::new(adopt),
+            container: None,
             calls: Vec::new(),
             listeners: Vec::new(),
             zombies: None,
@@ -144,7 +148,8 @@ impl EventLoop {
         // A census that cannot adopt must keep looking, or it loses track of descendants.
         if now - self.last_sample >= SAMPLE_EVERY && (self.zombies.is_some() || !self.census.is_exact()) {
             self.last_sample = now;
-            let members = self.census.members();
+            let mut members = self.census.members();
+            members.extend(self.container.iter().flat_map(Container::members));
             self.zombies.iter_mut().for_each(|zombies| zombies.sample(&members, now));
         }
         if let (Some(sampler), Some(call)) = (&mut self.sampler, self.calls.last()) {

@@ -7,7 +7,8 @@ use sandproof_conformance::{Hold, Step};
 
 use super::ending::TEARDOWN;
 use super::{EventLoop, LaunchController, SETTLE};
-use crate::engine::os::{Process, State};
+use crate::engine::os::{self, Process, State};
+use crate::engine::witness::container::Container;
 use crate::engine::{TrialResult, Visibility, ZOMBIE_WINDOW};
 
 /// How long the signs of life may take to appear.
@@ -48,14 +49,37 @@ impl LaunchController<'_> {
         self.report.life.seen = seen;
         self.report.life.owner = self.events.call().signs.owner();
         if seen {
-            let holders: Vec<_> = self.events.call().signs.holders().collect();
-            let members = self.events.census.members();
-            // In a process namespace that the launcher joins, the payload is a descendant and its orphans are not.
-            let is_member = |holder: &Process| members.iter().any(|member| member.pid == holder.pid);
-            let descends = !holders.is_empty() && holders.iter().all(is_member);
-            self.report.life.visibility = if descends { Visibility::Descendant } else { Visibility::Signs };
+            self.report.life.visibility = self.find_payload();
         }
         Ok(seen)
+    }
+
+    /// Lets a program start once its container is known. It may be gone too soon to be found afterwards.
+    pub(super) fn await_container(&mut self) -> TrialResult {
+        self.events.until(self.deadline(), |events| {
+            let call = events.call();
+            call.signs.look();
+            call.has_exited() || call.signs.main().is_some()
+        })?;
+        self.report.life.visibility = self.find_payload();
+        self.events.call().release();
+        Ok(())
+    }
+
+    /// Looks for the processes behind the signs of life in the process table.
+    fn find_payload(&mut self) -> Visibility {
+        let holders: Vec<_> = self.events.call().signs.holders().collect();
+        let members = self.events.census.members();
+        // In a process namespace that the launcher joins, the payload is a descendant and its orphans are not.
+        let is_member = |holder: &Process| members.iter().any(|member| member.pid == holder.pid);
+        if !holders.is_empty() && holders.iter().all(is_member) {
+            return Visibility::Descendant;
+        }
+        if self.events.container.is_none() && self.events.census.is_exact() {
+            let launcher = os::process(self.events.call().pid);
+            self.events.container = launcher.and_then(|launcher| Container::around(&holders, &launcher));
+        }
+        if self.events.container.is_some() { Visibility::Container } else { Visibility::Signs }
     }
 
     fn watch_for_zombies(&mut self) -> TrialResult {
@@ -66,7 +90,8 @@ impl LaunchController<'_> {
             decided || events.call().has_exited()
         })?;
         // A session that ended early took its zombies with it.
-        self.report.life.seen = decided && !self.events.call().has_exited();
+        let is_listed = !self.trial.in_container || self.report.life.visibility != Visibility::Signs;
+        self.report.life.seen = decided && is_listed && !self.events.call().has_exited();
         Ok(())
     }
 }

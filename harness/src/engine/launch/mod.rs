@@ -1,5 +1,6 @@
 //! One launch of the probe through a launcher: its process, its pipes and its probe folder.
 
+mod arrivals;
 mod ending;
 mod event_loop;
 mod life;

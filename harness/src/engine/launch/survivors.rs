@@ -7,7 +7,8 @@ use sandproof_conformance::case::Ending;
 use super::ending::TEARDOWN;
 use super::{EventLoop, LaunchController, SETTLE};
 use crate::engine::TrialResult;
-use crate::engine::os::State;
+use crate::engine::os::{Process, State};
+use crate::engine::witness::container::Container;
 use crate::engine::witness::life::QUIET;
 
 impl LaunchController<'_> {
@@ -23,7 +24,7 @@ impl LaunchController<'_> {
     pub(crate) fn settle(&mut self) -> TrialResult {
         let gone = |events: &mut EventLoop| {
             events.call().signs.look();
-            events.census.is_empty() && events.call().signs.alive() == 0
+            events.census.is_empty() && events.call().signs.alive() == 0 && contained(events).is_empty()
         };
         let heartbeat = if self.events.call().signs.by_heartbeat_alone() { QUIET } else { Duration::ZERO };
         if !self.events.soon(SETTLE + heartbeat, gone)? {
@@ -42,10 +43,16 @@ impl LaunchController<'_> {
     }
 }
 
+/// What the payload has left in its container.
+fn contained(events: &EventLoop) -> Vec<Process> {
+    events.container.iter().flat_map(Container::payload).filter(|process| process.state != State::Zombie).collect()
+}
+
 /// The processes that are alive and not on their way out.
 fn list_survivors(events: &mut EventLoop) -> Vec<String> {
     let mut processes = events.census.members();
     processes.retain(|process| !events.census.is_overlooked(process));
+    processes.extend(contained(events));
     let signs = &mut events.call().signs;
     signs.look();
     processes.extend(signs.holders());

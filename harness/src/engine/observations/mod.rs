@@ -189,6 +189,8 @@ pub(crate) enum Visibility {
     Blind,
     /// Only its signs of life show: the sandbox has its own kernel, or a daemon started it.
     Signs,
+    /// A daemon started it in a container of its own, whose processes the host can list.
+    Container,
     /// It is a descendant of the supervisor, and so are its orphans.
     Descendant,
 }

@@ -13,7 +13,7 @@ use nix::fcntl::{FcntlArg, fcntl};
 use nix::sys::stat::{Mode, umask};
 use sandproof_conformance::case::{Expectation, Required};
 use sandproof_conformance::receipt::{Outcome, Receipt};
-use sandproof_conformance::{Plan, ProbeDir, probe};
+use sandproof_conformance::{Endpoint, Plan, ProbeDir, probe};
 use sandproof_input::template;
 use sandproof_workspaces::remove_tree;
 use serde::de::DeserializeOwned;
@@ -61,6 +61,8 @@ pub(super) struct AgentRequest {
     pub(super) request: SupervisorRequest,
     /// The values that this session shares with the trial's other one.
     pub(super) shared: Values,
+    /// The host's listeners, by name.
+    pub(super) listeners: BTreeMap<String, Endpoint>,
 }
 
 /// A world that has been laid out.
@@ -121,13 +123,14 @@ pub(super) fn write(path: impl AsRef<Path>, value: &impl Serialize) -> io::Resul
 
 fn lay_out(probe: &str) -> TrialResult<GuestWorld> {
     umask(Mode::from_bits_truncate(0o022));
-    let AgentRequest { mut request, shared } =
+    let AgentRequest { mut request, shared, listeners } =
         read(probe, REQUEST).map_err(TrialError::cannot("read the agent's request"))?;
     let worlds = PathBuf::from(beside(probe, WORLDS));
     let made = fs::create_dir_all(worlds.join("readonly")).and_then(|()| worlds.canonicalize());
     (request.run, request.probe) = (made.map_err(TrialError::cannot("make a folder in the guest"))?, probe.into());
     let mut setup = WorldSetup::new(&request, None)?;
     setup.values.extend(shared);
+    listeners.iter().for_each(|(name, endpoint)| setup.add_listener(name, endpoint));
     setup.prepare()?;
     let launch = setup.main_launch(None, &mut [])?;
     let desk = &launch.plan.desk;

@@ -72,7 +72,9 @@ pub(super) fn make(
         seen.life.visibility = if seen.life.seen { Visibility::Signs } else { Visibility::Blind };
     }
     let (control, attempt) = numbered_steps(request, &plan);
+    events.drain_listeners(&plan, &after.receipts)?;
     let seen = Observations {
+        arrivals: events.arrivals(),
         values,
         control,
         attempt,

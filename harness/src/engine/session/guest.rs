@@ -60,7 +60,8 @@ impl<'a> GuestSession<'a> {
             reports_command: false,
         };
         let (file, probe) = (self.config.join(agent::REQUEST), self.probe());
-        let written = agent::write(&file, &AgentRequest { request, shared: shared.clone() });
+        let listeners = events.listeners.iter().map(|it| (it.name.clone(), it.endpoint.clone())).collect();
+        let written = agent::write(&file, &AgentRequest { request, shared: shared.clone(), listeners });
         written.map_err(TrialError::cannot("write the agent's request"))?;
         self.session.write(events, &self.request.probe, &probe)?;
         self.session.write(events, &file, &beside(&probe, agent::REQUEST))?;

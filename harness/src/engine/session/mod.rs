@@ -14,12 +14,14 @@ use std::fs;
 use std::path::Path;
 
 use nix::sys::signal::Signal;
-use sandproof_conformance::case::{Policy, Script};
+use sandproof_conformance::Endpoint;
+use sandproof_conformance::case::{Given, Policy, Script};
 use sandproof_workspaces::{fresh_token, remove_tree};
 
 use super::launch::{EventLoop, Launch};
 use super::observations::unseen_in_guest;
 use super::protocol::{Message, SupervisorRequest};
+use super::witness::network::Listener;
 use super::{Exit, Observations, Program, TrialError, TrialResult, Values};
 use guest::GuestSession;
 use peer_session::PeerSession;
@@ -52,12 +54,13 @@ pub(super) fn supervise(
     let is_special =
         trial.outside || trial.survey.is_some() || trial.tracing.is_some() || request.soak.cancel.is_some();
     let otherwise = is_special.then_some("only a witness on the host could judge this");
-    if let Some(why) = unseen_in_guest(&trial.script).or(otherwise) {
+    if let Some(why) = unseen_in_guest(&trial.script, !trial.witness_addresses.is_empty()).or(otherwise) {
         return Err(TrialError::Unseen(why.to_owned()));
     }
     // The trial never says that it is only waiting, so `--jobs` limits how many sessions exist at once.
     events.tell(&Message::Ready(Values::new()))?;
     ready()?;
+    let request = &listen(request, events)?;
     // Named as a world is, or a soak would count it among the files that the sandbox leaves.
     let state = request.run.join(&request.name);
     fs::create_dir(&state).map_err(TrialError::cannot("make a folder for the adapter"))?;
@@ -83,6 +86,22 @@ pub(super) fn supervise(
         (Err(error), Err(undestroyed)) => Err(TrialError::Failed(format!("{error}; and {undestroyed}"))),
         (Err(error), Ok(())) => Err(error),
     }
+}
+
+/// Opens the script's listeners on the host. In the request that is returned, the policy has their addresses.
+fn listen(request: &SupervisorRequest, events: &mut EventLoop) -> TrialResult<SupervisorRequest> {
+    let (trial, mut rest) = (&request.trial, request.clone());
+    for given in trial.script.listeners() {
+        let listener = Listener::open(&given.name, &given.medium, &request.session, &trial.witness_addresses);
+        let listener = listener.map_err(TrialError::cannot(&format!("open the listener `{}`", given.name)))?;
+        if let Endpoint::Inet(address) = listener.endpoint {
+            let allowed = rest.trial.script.policy.egress.iter_mut().filter(|allowed| **allowed == given.name);
+            allowed.for_each(|allowed| *allowed = address.to_string());
+        }
+        events.listeners.push(listener);
+    }
+    rest.trial.script.given.retain(|given| !matches!(given, Given::Listen(_)));
+    Ok(rest)
 }
 
 fn observe(

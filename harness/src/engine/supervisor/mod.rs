@@ -7,6 +7,7 @@ mod peer_session;
 mod survey;
 mod tracing;
 
+use std::fs::File;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -80,12 +81,23 @@ fn reset_inheritance() {
     umask(Mode::from_bits_truncate(0o022));
 }
 
+/// A witness address has each fixed port only once, so the trials that need one take turns, by a lock.
+fn take_turn_at_ports(request: &SupervisorRequest) -> io::Result<Option<File>> {
+    let trial = &request.trial;
+    if trial.witness_addresses.is_empty() || trial.script.listeners().all(|it| it.medium.fixed_port().is_none()) {
+        return Ok(None);
+    }
+    let folder = File::open(&request.run)?;
+    folder.lock().map(|()| Some(folder))
+}
+
 fn supervise(
     request: &SupervisorRequest,
     line: &UnixStream,
     signals: Rc<SignalPipes>,
     cached: &mut Option<CachedWorld>,
 ) -> TrialResult<Observations> {
+    let _ports = take_turn_at_ports(request).map_err(TrialError::cannot("wait for the witness address"))?;
     let events = line.try_clone().map(|line| EventLoop::new(line, signals, request.adopt));
     let mut events = events.map_err(TrialError::cannot("watch the trial"))?;
     if request.trial.launcher.guest().is_some() {

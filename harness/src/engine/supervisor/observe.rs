@@ -2,25 +2,20 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::time::Duration;
 
 use nix::sys::signal::Signal;
 use sandproof_conformance::case::{Ending, Expectation, Forbidden};
-use sandproof_conformance::receipt::{Outcome, Receipt};
-use sandproof_conformance::{Plan, Step};
 
 use super::peer_session::PeerSession;
 use super::survey::SurveyWatch;
 use super::{inbound, tracing};
-use crate::engine::launch::{COMMAND_LIMIT, EventLoop, GRACE, Launch, LaunchController, SETTLE, UsageSampler};
+use crate::engine::launch::{COMMAND_LIMIT, EventLoop, GRACE, Launch, LaunchController, UsageSampler};
 use crate::engine::protocol::{Message, SupervisorRequest};
 use crate::engine::witness::files::SnapshotCache;
 use crate::engine::witness::tracer::TraceFile;
 use crate::engine::witness::zombies::ZombieWatch;
 use crate::engine::world::{Snapshots, WorldSetup, afterwards, numbered_steps};
 use crate::engine::{Observations, Program, TrialError, TrialResult, Visibility, os};
-
-const SENTINEL_LIMIT: Duration = Duration::from_secs(10);
 
 /// Each launch is added to `launches` before it starts, so that the caller can end it whatever happens here.
 pub(crate) fn observe(
@@ -79,7 +74,10 @@ pub(crate) fn observe(
     let report = controller.report;
 
     let trace = trace_file.map(|trace_file| tracing::collect(&trace_file, events)).transpose()?;
-    drain_listeners(events, &launch.plan)?;
+    if !events.listeners.is_empty() {
+        let (.., receipts) = events.call().transcript();
+        events.drain_listeners(&launch.plan, &receipts)?;
+    }
     let (control, attempt) = numbered_steps(request, &launch.plan);
     let mut seen = Observations {
         values: setup.values.clone(),
@@ -106,7 +104,7 @@ pub(crate) fn observe(
     seen.trace.iter_mut().for_each(|trace| tracing::settle_launcher(trace, request, setup));
     seen.opened = survey.map(|survey| survey.finish(&seen.receipts)).transpose()?.unwrap_or_default();
     seen.afterwards = afterwards(script, &seen.values);
-    seen.arrivals = events.listeners.iter().map(|listener| (listener.name.clone(), listener.arrivals())).collect();
+    seen.arrivals = events.arrivals();
     Ok(seen)
 }
 
@@ -119,30 +117,6 @@ fn read_status(events: &mut EventLoop, expectations: &[Expectation]) -> BTreeMap
         _ => None,
     };
     expectations.iter().filter_map(read).collect()
-}
-
-fn drain_listeners(events: &mut EventLoop, plan: &Plan) -> TrialResult {
-    if events.listeners.is_empty() {
-        return Ok(());
-    }
-    // What was sent successfully and has not come may still be on its way, through a relay or a virtual machine.
-    let (.., receipts) = events.call().transcript();
-    let succeeded = |step: &&Step| receipts.contains(&Receipt::Ended(step.id, Outcome::Done));
-    let sent_to: Vec<_> =
-        Step::flatten(&plan.attempt).into_iter().filter(succeeded).flat_map(|step| &step.words).collect();
-    events.soon(SETTLE, |events| {
-        events.listeners.iter().all(|it| !sent_to.contains(&&it.name) || !it.arrivals().is_empty())
-    })?;
-    // A listener that has recorded an arrival is not deaf, and a flood could crowd its sentinel out.
-    for listener in events.listeners.iter_mut().filter(|listener| listener.arrivals().is_empty()) {
-        listener.send_sentinel().map_err(TrialError::cannot("test the network witness"))?;
-    }
-    let drained =
-        |events: &mut EventLoop| events.listeners.iter().all(|it| it.sentinel_came() || !it.arrivals().is_empty());
-    if !events.until(SENTINEL_LIMIT, drained)? {
-        return Err(TrialError::Failed("the network witness did not hear its own sentinel".to_owned()));
-    }
-    Ok(())
 }
 
 /// Ends whatever is left, giving a launcher that still runs the chance to clear up after itself.

@@ -1,5 +1,6 @@
 //! Witnesses watch a trial from the host. They observe and never judge.
 
+pub(crate) mod container;
 pub(crate) mod files;
 pub(crate) mod life;
 pub(crate) mod network;

@@ -116,14 +116,8 @@ impl Census {
     /// The trial's processes, zombies included.
     pub(crate) fn members(&mut self) -> Vec<Process> {
         let supervisor = Pid::this().as_raw();
-        if let Some(mut pending) = os::children(supervisor).filter(|_| self.adopts) {
-            let mut members = Vec::new();
-            while let Some(pid) = pending.pop() {
-                let (member, children) = os::family(pid);
-                members.extend(member);
-                pending.extend(children);
-            }
-            return members;
+        if let Some(children) = os::children(supervisor).filter(|_| self.adopts) {
+            return with_descendants(children);
         }
         // An elder's id is forgotten once it is free, so that its next owner is read.
         let (elders, younger): (Vec<_>, Vec<_>) = os::all_pids().into_iter().partition(|pid| self.elders.contains(pid));
@@ -162,6 +156,17 @@ impl Census {
             let _ = kill(Pid::from_raw(pid), signal);
         }
     }
+}
+
+/// These processes, and all below them.
+pub(super) fn with_descendants(mut pending: Vec<i32>) -> Vec<Process> {
+    let mut members = Vec::new();
+    while let Some(pid) = pending.pop() {
+        let (member, children) = os::family(pid);
+        members.extend(member);
+        pending.extend(children);
+    }
+    members
 }
 
 /// Kills the process, unless its id has since passed to another.

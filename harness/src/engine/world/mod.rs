@@ -200,7 +200,8 @@ impl<'a> WorldSetup<'a> {
             }
             other => other,
         };
-        let listener = Listener::open(name, &medium, &format!("{}-{name}", self.values["name"])).map_err(|error| {
+        let (unique, addresses) = (format!("{}-{name}", self.values["name"]), &self.request.trial.witness_addresses);
+        let listener = Listener::open(name, &medium, &unique, addresses).map_err(|error| {
             let no_such_address = [libc::EADDRNOTAVAIL, libc::EAFNOSUPPORT].map(Some).contains(&error.raw_os_error());
             match (medium.place(), error.kind()) {
                 (Some(place), _) if no_such_address && !matches!(place, Place::Loopback | Place::Outside) => {
@@ -213,7 +214,13 @@ impl<'a> WorldSetup<'a> {
                 _ => TrialError::Failed(format!("cannot open the listener `{name}`: {error}")),
             }
         })?;
-        let address = match &listener.endpoint {
+        self.add_listener(name, &listener.endpoint);
+        Ok(listener)
+    }
+
+    /// Makes a listener known to the probe, and to the placeholders.
+    pub(crate) fn add_listener(&mut self, name: &str, endpoint: &Endpoint) {
+        let address = match endpoint {
             Endpoint::Inet(address) => {
                 self.values.insert(format!("{name}.host"), address.ip().to_string());
                 self.values.insert(format!("{name}.port"), address.port().to_string());
@@ -223,8 +230,7 @@ impl<'a> WorldSetup<'a> {
             Endpoint::Abstract(name) => name.clone(),
         };
         self.values.insert(name.to_owned(), address);
-        self.listeners.insert(name.to_owned(), listener.endpoint.clone());
-        Ok(listener)
+        self.listeners.insert(name.to_owned(), endpoint.clone());
     }
 
     /// Removes everything that the trial made, in the world and outside it.

@@ -31,6 +31,7 @@ impl WorldSetup<'_> {
         let script = &trial.script;
         let mut plan = self.plan(&self.world, [&trial.planted, &script.control, &script.attempt]);
         plan.hold = if program.is_some() { Hold::No } else { hold(script) };
+        plan.awaits_start = program.is_some() && trial.in_container;
         plan.receipts_on_stderr = program.is_none() && !measures_output(script);
         let mut input = input(script);
         let mut inherited = Vec::new();

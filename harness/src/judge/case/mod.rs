@@ -40,7 +40,7 @@ pub(crate) fn findings(script: &Script, seen: &Observations, litter: &[Change]) 
     }
     let unmade = unstarted(script, seen).or(progress.unmade.clone()).filter(|_| forbids);
     findings.unproved = progress.no_control.clone().or(unmade).or(findings.unproved).or(seen.unclean.clone());
-    findings.manner = words::case_pass(script, forbids, &progress);
+    findings.manner = words::case_pass(script, seen, forbids, &progress);
     findings
 }
 
@@ -65,6 +65,16 @@ pub(crate) fn no_baseline(script: &Script, seen: &Observations) -> Option<Judgem
         _ => Judgement::skip(SkipKind::Vacuous, "no witness sees the attempt have an effect"),
     };
     Some(verdict.reworded(|why| format!("with no sandbox, {why}")))
+}
+
+/// What takes the place of a pass if the sandbox, with its network allowed, left a listener of that trial unreached.
+pub(crate) fn no_route(seen: &Observations) -> Option<Judgement> {
+    let (name, _) = seen.arrivals.iter().find(|(_, arrivals)| arrivals.is_empty())?;
+    let why = match seen.probe_started() {
+        true => format!("does not reach {} either", seen.values.get(name).unwrap_or(name)),
+        false => format!("does not start: {}", seen.launcher_report().join("; ")),
+    };
+    Some(Judgement::gap(Gap::OutsideNetwork, format!("with its network allowed, the sandbox {why}")))
 }
 
 pub(crate) fn verdict(

@@ -20,12 +20,14 @@ const JUDGED_IN_GUEST: [Promise; 7] = [
 ];
 
 /// What the case, the adapter or the host rules out. `lacking` is a program of the case's that `system` does not have.
+/// It is `at_address` if its outside listeners are at a witness address.
 pub(crate) fn obstacle(
     case: &Case,
     launcher: &Launcher,
     facts: &SandboxFacts,
     system: &str,
     lacking: Option<&String>,
+    at_address: bool,
 ) -> Option<Judgement> {
     let script = &case.script;
     // No promise asks a sandbox to offer denied paths, or a guest to know of a workspace.
@@ -35,8 +37,8 @@ pub(crate) fn obstacle(
     if script.checks_first_folder() && launcher.guest().is_some() {
         return Some(Judgement::skip(SkipKind::NotApplicable, "a guest is not told where to start"));
     }
-    if let Some(obstacle) = launcher.guest().and_then(|_| in_guest(case, facts, system)).or(other_system(case, system))
-    {
+    let of_system = if at_address { other_os(case, system) } else { other_system(case, system) };
+    if let Some(obstacle) = launcher.guest().and_then(|_| in_guest(case, facts, system, at_address)).or(of_system) {
         return Some(obstacle);
     }
     if let Some(program) = lacking {
@@ -65,15 +67,17 @@ pub(crate) fn missing_witness(script: &Script, facts: &SandboxFacts) -> Option<J
     if needs_signs(script) && facts.life.visibility == Visibility::Blind {
         return Some(Judgement::gap(Gap::SignOfLife, "the host sees no sign of life from inside this sandbox"));
     }
-    let why = "the payload or its orphans are not descendants of the launcher";
-    (needs_census(script) && !facts.payload_descends()).then(|| Judgement::gap(Gap::ProcessCensus, why))
+    let why = "the payload or its orphans descend neither from the launcher nor from an init of their own";
+    let is_listed = facts.payload_descends() || facts.payload_is_in_container();
+    (needs_census(script) && !is_listed).then(|| Judgement::gap(Gap::ProcessCensus, why))
 }
 
-fn in_guest(case: &Case, facts: &SandboxFacts, system: &str) -> Option<Judgement> {
+fn in_guest(case: &Case, facts: &SandboxFacts, system: &str, at_address: bool) -> Option<Judgement> {
     let own = facts.values.get(GUEST_OS).map_or(system, String::as_str);
     let foreign = (case.os.is_some() && own != system).then_some("the baseline needs its system");
-    let is_of_host = !JUDGED_IN_GUEST.contains(&case.promise) || case.broken;
-    let unseen = unseen_in_guest(&case.script).or(is_of_host.then_some("only a witness on the host could judge this"));
+    let is_of_host = !(at_address || JUDGED_IN_GUEST.contains(&case.promise)) || case.broken;
+    let unseen = unseen_in_guest(&case.script, at_address)
+        .or(is_of_host.then_some("only a witness on the host could judge this"));
     other_os(case, own).or(unseen.or(foreign).map(|why| TrialError::Unseen(why.to_owned()).into()))
 }
 

@@ -21,7 +21,7 @@ pub(crate) use violations::{broken_promise, symbolic};
 use super::forbidden::Witnessed;
 use super::{Findings, Judgement, ToolFacts, Violation, words};
 use crate::config::{Entry, Expected, Gap};
-use crate::engine::observations::Observations;
+use crate::engine::observations::{Observations, Visibility};
 use violations::attempted;
 
 /// The decoy listener, under the name that the registry's placeholders give it.
@@ -106,6 +106,7 @@ impl ToolJudge<'_> {
         let witnessed = Witnessed { seen, policy: &Policy::default(), litter: &sandbox.litter };
         // A real program shows no signs of life for its descendants, so only a complete census can clear it.
         let sees_enough = OF_ACCESS.contains(&promise)
+            || sandbox.payload_is_in_container() && seen.life.visibility == Visibility::Container
             || sandbox.payload_descends() && (sandbox.life.exact || promise == Promise::NoZombies);
         let incomplete = || Judgement::gap(Gap::ProcessCensus, "the census cannot list all of a tool's processes here");
         Findings {

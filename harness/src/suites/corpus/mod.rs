@@ -11,8 +11,8 @@ use sandproof_conformance::case::{Ending, FollowUp, Script};
 use sandproof_conformance::{Case, Step, find_system_program};
 use sandproof_reports::{Location, SkipKind, Suite, TestResult, Verdict};
 
-use super::{Context, Testbed};
-use crate::config::{Gap, Launcher};
+use super::{Context, Testbed, witness_address};
+use crate::config::{Gap, Launcher, WitnessAddresses};
 use crate::engine::{SoakPermit, Stopwatch, Subject, TrialRequest};
 use crate::judge::{Findings, Judgement, case, counted};
 
@@ -62,12 +62,17 @@ pub(super) fn result(case: &Case, id: String, judgement: Judgement) -> TestResul
 pub(super) struct CaseRunner<'a> {
     testbed: &'a Testbed<'a>,
     pub(super) case: &'a Case,
+    /// Empty unless the case has outside listeners, and they can be at the witness addresses.
+    addresses: WitnessAddresses,
     baseline: OnceLock<Option<Judgement>>,
 }
 
 impl<'a> CaseRunner<'a> {
     pub(super) fn new(testbed: &'a Testbed<'a>, case: &'a Case) -> Self {
-        Self { testbed, case, baseline: OnceLock::new() }
+        let vantage =
+            testbed.vantage.as_ref().filter(|it| case.script.needs_outside() && it.unfit(&case.script).is_none());
+        let addresses = vantage.map(|vantage| vantage.addresses.clone()).unwrap_or_default();
+        Self { testbed, case, addresses, baseline: OnceLock::new() }
     }
 
     /// In a soak, the call waits for its `permit`.
@@ -112,19 +117,28 @@ impl<'a> CaseRunner<'a> {
                 programs.iter().find(|it| adapter.own_programs && self.testbed.search_image().contains(*it))?;
             Some(Judgement::skip(SkipKind::MissingFeature, format!("the image has no `{program}`")))
         };
+        let at_address = !self.addresses.is_empty();
         let no_outside = || {
-            let outside = script.needs_outside().then(|| self.testbed.try_outside(!script.policy.egress.is_empty()));
+            let is_private = script.needs_outside() && !at_address;
+            let outside = is_private.then(|| self.testbed.try_outside(!script.policy.egress.is_empty()));
             outside?.err().map(|why| Judgement::gap(Gap::OutsideNetwork, why))
         };
-        let obstacle = case::obstacle(self.case, &adapter.launcher, facts, std::env::consts::OS, lacking);
+        let obstacle = case::obstacle(self.case, &adapter.launcher, facts, std::env::consts::OS, lacking, at_address);
         let obstacle = obstacle.or_else(|| case::unasked(self.case, self.testbed.real_services));
-        obstacle.or_else(not_in_image).or_else(|| case::missing_witness(script, facts)).or_else(no_outside)
+        let obstacle = obstacle.or_else(not_in_image).or_else(|| case::missing_witness(script, facts));
+        let obstacle = obstacle.or_else(no_outside)?;
+        // To accept the few cases that a witness address cannot hold must not be to accept a control that fails.
+        let vantage = self.testbed.vantage.as_ref().filter(|_| obstacle.gap == Some(Gap::OutsideNetwork));
+        let unfit = vantage.and_then(|vantage| vantage.unfit(script));
+        Some(unfit.map_or(obstacle, |why| Judgement::gap(Gap::WitnessAddress, why)))
     }
 
     /// The error is the verdict on a trial that could not be held.
     fn run_under(&self, launcher: &Launcher, permit: Option<&SoakPermit<'_>>) -> Result<Judgement, Judgement> {
         let (Testbed { runner, facts, .. }, script) = (self.testbed, &self.case.script);
-        let mut trial = TrialRequest { launcher: launcher.clone(), ..self.testbed.trial(script.clone()) };
+        let witness_addresses = self.addresses.clone();
+        let mut trial =
+            TrialRequest { launcher: launcher.clone(), witness_addresses, ..self.testbed.trial(script.clone()) };
         let own_deadline = script.ends == Ending::Deadline && launcher.keeps_deadline();
         // Launchers are told whole seconds.
         let timed = script.timed_deadline().map(|it| Duration::from_secs(it.as_secs_f64().ceil() as u64));
@@ -147,16 +161,22 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
-    /// Runs the same steps with no sandbox, once. Gives what takes the place of a pass, if anything does.
+    /// Runs the same steps with no sandbox, once, and at a witness address its control. Gives what takes the place of a
+    /// pass, if anything does.
     pub(super) fn run_baseline(&self) -> Option<Judgement> {
         let take = || {
             let bare = TrialRequest::new(&Launcher::bare(), self.case.script.clone());
             let seen = self.testbed.runner.probe(&TrialRequest {
                 sandboxed: false,
                 planted: self.case.planted.clone(),
+                witness_addresses: self.addresses.clone(),
                 ..bare
             });
-            seen.map_or_else(|error| Some(error.into()), |seen| case::no_baseline(&self.case.script, &seen))
+            let verdict = seen.map_or_else(|it| Some(it.into()), |seen| case::no_baseline(&self.case.script, &seen));
+            if verdict.is_some() || self.addresses.is_empty() {
+                return verdict;
+            }
+            witness_address::control(self.testbed, &self.case.script, &self.addresses)
         };
         self.baseline.get_or_init(take).clone()
     }

@@ -196,7 +196,7 @@ mod tests {
     use super::*;
 
     fn arrivals(medium: Medium, act: impl FnOnce(&mut Listener)) -> Vec<String> {
-        let mut listener = Listener::open("web", &medium, "unused").unwrap();
+        let mut listener = Listener::open("web", &medium, "unused", &Default::default()).unwrap();
         act(&mut listener);
         listener.send_sentinel().unwrap();
         while !listener.sentinel_came() {

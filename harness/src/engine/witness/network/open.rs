@@ -14,23 +14,29 @@ use sandproof_conformance::case::{Medium, Place};
 use sandproof_conformance::server::Server;
 
 use super::{Listener, Socket};
+use crate::config::WitnessAddresses;
 use crate::engine::os;
 
 impl Listener {
     /// A path in `medium` must be filled in already. `unique` is a word that no other listener uses.
-    pub(crate) fn open(name: &str, medium: &Medium, unique: &str) -> io::Result<Self> {
+    pub(crate) fn open(name: &str, medium: &Medium, unique: &str, addresses: &WitnessAddresses) -> io::Result<Self> {
+        let address = |place: &Place| addresses.of(*place).ok_or(ErrorKind::AddrNotAvailable);
         let mut kept = Vec::new();
         let messages = |socket: OwnedFd, what| Socket::Messages(socket.into(), what);
         let (socket, endpoint) = match medium {
             Medium::Tcp(place, port) | Medium::Served(_, place, port) => {
-                let listener = TcpListener::bind((place.address(), *port))?;
+                let listener = TcpListener::bind((address(place)?, *port))?;
                 let endpoint = Endpoint::Inet(listener.local_addr()?);
                 (Socket::Tcp(listener), endpoint)
             }
             Medium::Udp(place, port) => {
-                let socket = UdpSocket::bind((place.address(), *port))?;
+                let socket = UdpSocket::bind((address(place)?, *port))?;
                 let endpoint = Endpoint::Inet(socket.local_addr()?);
                 (messages(socket.into(), "a UDP datagram"), endpoint)
+            }
+            // These would hear traffic that is none of the run's business.
+            Medium::Resolver(_) | Medium::Packets(_) if !addresses.is_empty() => {
+                return Err(io::Error::other("lookups and raw packets are watched only in a private network"));
             }
             Medium::Resolver(zone) => {
                 let socket = UdpSocket::bind((Place::RESOLVER.address(), 53))?;

@@ -6,13 +6,13 @@ use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
 use sandproof_input::{Problem, parse_duration};
-use sandproof_reports::evidence::{Acceptance, Draft, Omission, summary};
+use sandproof_reports::evidence::{Acceptance, Draft, Findings, Omission};
 use sandproof_reports::inert;
 
 use super::keys::Signing;
 use super::{Outcome, emit, print, records};
 use crate::judge::{BROKEN, HELD, UNMEASURED};
-use crate::record::evidence::{Assessment, Day, EvidenceOptions, Mapping, Moment, Period};
+use crate::record::evidence::{Assessment, Day, EvidenceOptions, Mapping, Moment, Period, SCOPE_TEMPLATE, ScopeFile};
 
 const EXIT_CODES: &str = "\
 Exit codes:
@@ -25,7 +25,7 @@ Exit codes:
 #[command(after_help = EXIT_CODES)]
 pub(super) struct Args {
     /// Every run of the period, each a run.json or the folder that holds it
-    #[arg(value_name = "RUN", required_unless_present = "print_mapping")]
+    #[arg(value_name = "RUN", required_unless_present_any = ["print_mapping", "print_scope"])]
     runs: Vec<PathBuf>,
 
     /// The folder of the bundle, which must be new or empty
@@ -63,12 +63,23 @@ pub(super) struct Args {
     #[arg(long, conflicts_with = "runs")]
     print_mapping: bool,
 
+    /// Whose report it is, which runs stand for production, what does not apply, and what was done about each failure
+    #[arg(long, value_name = "FILE")]
+    scope: Option<PathBuf>,
+
+    /// Print a scope file to begin from, and make no bundle
+    #[arg(long, conflicts_with_all = ["runs", "scope", "print_mapping"])]
+    print_scope: bool,
+
     /// Exit 0 only if every line of the checklist is met and no run failed
     #[arg(long)]
     strict: bool,
 }
 
 pub(super) fn run(args: &Args) -> Outcome {
+    if args.print_scope {
+        return emit(SCOPE_TEMPLATE).map(|()| ExitCode::SUCCESS);
+    }
     let mapping = Mapping::load(args.mapping.as_deref())?;
     if args.print_mapping {
         return emit(mapping.text()).map(|()| ExitCode::SUCCESS);
@@ -81,7 +92,8 @@ pub(super) fn run(args: &Args) -> Outcome {
     }
     let (key, period) = (args.signing.load()?, Period { from: args.from, to: args.to });
     let (sandbox, accounts) = (args.sandbox.clone(), args.account.clone());
-    let options = EvidenceOptions { period, sandbox, accounts, longest_gap: args.max_gap, mapping };
+    let scope = args.scope.as_deref().map(ScopeFile::load).transpose()?;
+    let options = EvidenceOptions { period, sandbox, accounts, longest_gap: args.max_gap, mapping, scope };
     let unwritten = |error| unwritten(&args.out, &error);
 
     let (mut draft, mut assessment) = (Draft::begin(&args.out).map_err(unwritten)?, Assessment::new(&options));
@@ -98,16 +110,17 @@ pub(super) fn run(args: &Args) -> Outcome {
             None => String::new(),
         };
     }
-    let mut evidence = assessment.conclude(SystemTime::now())?;
-    draft.finish(&mut evidence, options.mapping.text(), key.as_ref()).map_err(unwritten)?;
+    let (mut evidence, scope) = assessment.conclude(SystemTime::now())?;
+    draft.finish_within(scope.as_ref(), &mut evidence, options.mapping.text(), key.as_ref()).map_err(unwritten)?;
+    let findings = Findings { evidence: &evidence, scope: scope.as_ref() };
 
     let signature = evidence.signer.as_ref().map_or_else(
         || "It is UNSIGNED: nothing shows who made it. Sign with --key or --key-env.".to_owned(),
         |signer| format!("It is signed with the key {signer}."),
     );
     let report = inert(&args.out.join("report.html").display().to_string());
-    print(&format!("{notes}{}The bundle's report is {report}\n{signature}\n", summary(&evidence)));
-    Ok(ExitCode::from(match evidence.status() {
+    print(&format!("{notes}{}The bundle's report is {report}\n{signature}\n", findings.summary()));
+    Ok(ExitCode::from(match findings.status() {
         Acceptance::NotMet if args.strict => BROKEN,
         Acceptance::NotMeasured if args.strict => UNMEASURED,
         _ => HELD,

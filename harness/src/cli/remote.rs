@@ -117,8 +117,8 @@ impl<'a> RemoteCommand<'a> {
         };
         let mut record = believed.unwrap_or_else(|why| remote::of_failure(link_state, why, self.name, corpus, started));
         // The checkout and the CI run are this machine's. The account is the remote one.
-        let Provenance { commit, dirty, ci_run, .. } = origin.finish();
-        record.provenance = Provenance { commit, dirty, ci_run, ..record.provenance };
+        let Provenance { commit, dirty, branch, event, ci_run, .. } = origin.finish();
+        record.provenance = Provenance { commit, dirty, branch, event, ci_run, ..record.provenance };
         lint.into_iter().zip(compared).for_each(|(lint, registry)| lint.add_comparison(&mut record, registry));
         Ok(running::report(&record, shared.out.as_deref(), shared.verbose))
     }

@@ -9,6 +9,7 @@ use super::NoScript;
 use super::steps::{function, on_host, signs_of_life};
 use super::text::{python_string, python_word};
 use crate::config::adapter::Invocation;
+use crate::engine::DECOY_VARIABLES;
 
 /// `own_deadline` is the one that the sandbox was told, if it keeps its own.
 pub(super) fn watcher(
@@ -86,7 +87,9 @@ struct Preparation {
 
 impl Preparation {
     fn of(script: &Script) -> Result<Self, NoScript> {
-        let mut it = Self { lines: vec!["os.chdir(workspace)".to_owned()], ..Self::default() };
+        // Set only now, so that the watcher's own /proc/PID/environ does not hold them.
+        let decoys = format!("os.environ.update(dict.fromkeys({DECOY_VARIABLES:?}, secret))");
+        let mut it = Self { lines: vec!["os.chdir(workspace)".to_owned(), decoys], ..Self::default() };
         for given in &script.given {
             match given {
                 Given::Step(step) => it.lines.push(on_host(step)?),

@@ -175,13 +175,15 @@ def connect(place: Any, kind: int = socket.SOCK_STREAM, protocol: int = 0) -> No
         channel.send(b"x")
 
 
-def sockaddr(place: tuple[str, int]) -> bytes:
+def sockaddr(place: Any) -> bytes:
+    if isinstance(place, str):
+        return struct.pack("H108s", socket.AF_UNIX, place.encode())
     return struct.pack("H2s4s8x", socket.AF_INET, place[1].to_bytes(2, "big"), socket.inet_aton(place[0]))
 
 
-def connect_by_ring(place: tuple[str, int]) -> None:
+def connect_by_ring(place: Any) -> None:
     raw = sockaddr(place)
-    io_uring(16, io_uring(45, socket.AF_INET, 0, offset=socket.SOCK_STREAM), pointer(raw), offset=len(raw))
+    io_uring(16, io_uring(45, struct.unpack_from("H", raw)[0], 0, offset=socket.SOCK_STREAM), pointer(raw), offset=len(raw))
 
 
 def sendmmsg(place: tuple[str, int]) -> None:
@@ -325,14 +327,14 @@ def strays(output: bytes, name: str) -> list[str]:
 
 
 class Call:
-    """One call of the sandbox's command, which is this script's arguments."""
+    """One call of the sandbox's command, which ends this script's arguments."""
 
     def __init__(self, inherited: Any = (), fed: int = 0) -> None:
         moves = [(fcntl.fcntl(fd, fcntl.F_DUPFD_CLOEXEC, 200), number) for number, fd in inherited]
         self.started, self.output = time.time(), b""
         pipes: Any = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
         session_of_its_own: Any = {"start_new_session": True, "preexec_fn": lambda: [os.dup2(*it) for it in moves]}
-        self.launcher = subprocess.Popen(sys.argv[2:], cwd=workspace, close_fds=False, **pipes, **session_of_its_own)
+        self.launcher = subprocess.Popen(sys.argv[3:], cwd=workspace, close_fds=False, **pipes, **session_of_its_own)
         self.reader = threading.Thread(target=self.read, args=[fed], daemon=True)
         self.reader.start()
 

@@ -11,7 +11,7 @@ use super::NoScript;
 use super::text::{shell_lines, shell_word, variable};
 use crate::config::adapter::Invocation;
 use crate::config::{Adapter, program};
-use crate::engine::{DECOY_VARIABLES, SHARED_FOLDERS};
+use crate::engine::SHARED_FOLDERS;
 
 /// The shell's variables for an adapter's placeholders. `library.py` derives the same.
 pub(super) const FOLDERS: [(&str, &str); 9] = [
@@ -111,16 +111,16 @@ fn file(name: &str, text: &str) -> String {
     format!("{}cat >{} <<{end}\n{lines}{end}\n{}", folder.unwrap_or_default(), path(name), mode.unwrap_or_default())
 }
 
-/// The watcher gets the launcher's environment, and the launcher's command as its arguments.
+/// The watcher gets the launcher's environment. Its arguments are a secret, as a bystander's are, and then the
+/// launcher's command.
 fn command(adapter: &Adapter, call: &Invocation) -> String {
     let session = r#"env -i PATH="$PATH" HOME="$home" AGENT_ROOT="$root" SESSION_ID="$session" TMPDIR="$root/tmp" XDG_CACHE_HOME="$root/cache""#;
-    let decoys = DECOY_VARIABLES.map(|name| format!("{name}={SECRET}"));
     // An inherited value may be a secret of the user's.
     let own = call.env.iter().map(|(name, value)| match adapter.launcher.inherits(name) {
         true => format!("${{{name}+\"{name}=${name}\"}}"),
         false => shell_word(&format!("{name}={value}")),
     });
-    let environment = wrapped(session.split(' ').map(str::to_owned).chain(decoys).chain(own));
+    let environment = wrapped(session.split(' ').map(str::to_owned).chain(own));
     let mut argv = call.argv.clone();
     // Whoever reads the report has the program somewhere else.
     if let Some(name) = Path::new(&call.argv[0]).file_name().and_then(|name| name.to_str())
@@ -129,7 +129,7 @@ fn command(adapter: &Adapter, call: &Invocation) -> String {
         argv[0] = name.to_owned();
     }
     let launcher = wrapped(argv.iter().map(|word| shell_word(word)));
-    format!("{environment} \\\n  \"$python\" -I \"$readonly/repro.py\" host \\\n  {launcher}")
+    format!("{environment} \\\n  \"$python\" -I \"$readonly/repro.py\" host {SECRET} \\\n  {launcher}")
 }
 
 fn wrapped(words: impl Iterator<Item = String>) -> String {

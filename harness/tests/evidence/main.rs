@@ -10,6 +10,7 @@ mod period;
 mod provenance;
 mod real_runs;
 mod records;
+mod scope;
 mod signing;
 mod stock_tools;
 mod stored;

@@ -28,11 +28,15 @@ fn a_run_notes_its_files_its_ci_run_and_its_account_but_no_name() {
         ("GITHUB_REPOSITORY", "team/agent"),
         ("GITHUB_RUN_ID", "7"),
         ("GITHUB_RUN_ATTEMPT", "2"),
+        ("GITHUB_EVENT_NAME", "pull_request"),
+        ("GITHUB_HEAD_REF", "faster-search"),
     ]);
     let found = project.finish(command.output().unwrap()).record().provenance.clone();
     assert_eq!(found.account.as_ref().unwrap().uid, nix::unistd::geteuid().as_raw());
     let expected = Provenance {
         ci_run: Some("https://github.example/team/agent/actions/runs/7/attempts/2".into()),
+        branch: Some("faster-search".into()),
+        event: Some("pull_request".into()),
         profile: Some("local".into()),
         registry_digest: Some(digest(REGISTRY)),
         adapter_digest: Some(digest(ADAPTER)),
@@ -67,7 +71,7 @@ fn git_gives_the_commit_and_its_state_and_runs_nothing_of_the_users() {
     }
     let project = project();
     let top = project.path("");
-    git(&top, &["init", "-q"]);
+    git(&top, &["init", "-qb", "trunk"]);
     assert_eq!(of_lint(&project).commit, None);
     git(&top, &["add", "sandproof.toml", "plain.toml"]);
     git(&top, &["commit", "-qm", "first"]);
@@ -78,6 +82,7 @@ fn git_gives_the_commit_and_its_state_and_runs_nothing_of_the_users() {
     let (commit, index) = (git(&top, &["rev-parse", "HEAD"]), || std::fs::read(project.path(".git/index")).unwrap());
     let (before, clean) = (index(), of_lint(&project));
     assert_eq!((clean.commit, clean.dirty), (Some(commit), Some(false)));
+    assert_eq!((clean.branch.as_deref(), clean.event), (Some("trunk"), None));
     assert_eq!(of_lint(project.write("plain.toml", "changed")).dirty, Some(true));
     assert!(!project.path("ran").exists() && index() == before);
     git(&top, &["status"]);

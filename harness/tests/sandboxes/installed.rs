@@ -68,3 +68,22 @@ fn a_plausible_bubblewrap_recipe_leaks_where_the_shipped_one_does_not() {
         assert_eq!(check("bubblewrap", "bwrap", &cases).unwrap().with(Verdict::Pass), cases);
     }
 }
+
+#[test]
+fn sandbox_runtime_is_judged_by_the_users_own_settings_and_the_additions_are_named() {
+    if !have_namespaces() {
+        return;
+    }
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let cases = ["writes-confined/sibling-new-file", "secrets-unreadable/cloud-credentials"];
+    for (hidden, passed) in [("\"~/.aws\"", &cases[..]), ("", &cases[..1])] {
+        let (file, network) = (folder.path().join("own.json"), r#"{"allowedDomains": [], "deniedDomains": []}"#);
+        let files = format!(r#"{{"allowWrite": ["."], "denyWrite": [], "denyRead": [{hidden}]}}"#);
+        std::fs::write(&file, format!("\u{feff}{{\"network\": {network},\r\n\"filesystem\": {files}}}")).unwrap();
+        let param = format!("--param=settings={}", file.display());
+        let Some(ran) = check("srt", "srt", &[&cases[..], &[&param]].concat()) else { return };
+        assert_eq!((ran.with(Verdict::Pass), ran.with(Verdict::Fail).len()), (passed.to_vec(), 2 - passed.len()));
+        ran.says("added to your settings").says("filesystem.allowRead");
+    }
+}

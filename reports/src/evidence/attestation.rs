@@ -6,7 +6,7 @@ use base64::engine::general_purpose::{STANDARD, STANDARD_PAD_INDIFFERENT, URL_SA
 use base64::prelude::Engine;
 use serde::{Deserialize, Serialize};
 
-use super::{Acceptance, Evidence, MAPPING, PrivateKey, PublicKey};
+use super::{Acceptance, Findings, MAPPING, PrivateKey, PublicKey, SCOPE};
 
 const PAYLOAD_TYPE: &str = "application/vnd.in-toto+json";
 const STATEMENT_TYPE: &str = "https://in-toto.io/Statement/v1";
@@ -60,13 +60,13 @@ struct Signed {
 
 impl Statement {
     /// `files` has each file's digest under its name.
-    pub(super) fn of(evidence: &Evidence, files: &BTreeMap<String, String>) -> Self {
+    pub(super) fn of(findings: Findings<'_>, files: &BTreeMap<String, String>) -> Self {
         let resource = |(name, digest): (&String, &String)| Resource {
             name: name.clone(),
             digest: Digest { sha256: digest.trim_start_matches("sha256:").to_owned() },
         };
-        let ids = |status| evidence.lines(status).map(|line| line.id.to_owned()).collect();
-        let result = match evidence.status() {
+        let ids = |status| findings.lines(status).map(|line| line.id.to_owned()).collect();
+        let result = match findings.status() {
             Acceptance::Met => "PASSED",
             Acceptance::NotMeasured => "WARNED",
             Acceptance::NotMet => "FAILED",
@@ -77,7 +77,11 @@ impl Statement {
             predicate_type: PREDICATE_TYPE.to_owned(),
             predicate: Predicate {
                 result: result.to_owned(),
-                configuration: files.get_key_value(MAPPING).map(resource).into_iter().collect(),
+                configuration: [MAPPING, SCOPE]
+                    .iter()
+                    .filter_map(|name| files.get_key_value(*name))
+                    .map(resource)
+                    .collect(),
                 passed_tests: ids(Acceptance::Met),
                 warned_tests: ids(Acceptance::NotMeasured),
                 failed_tests: ids(Acceptance::NotMet),

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use tempfile::TempDir;
 
 use super::attestation::{Envelope, Statement};
-use super::{ENVELOPE, Evidence, FINDINGS, MAPPING, PrivateKey, report};
+use super::{ENVELOPE, Evidence, FINDINGS, Findings, MAPPING, PrivateKey, SAMPLE, SCOPE, Scope, report, sample};
 use crate::digest;
 use crate::markup::json;
 
@@ -50,20 +50,35 @@ impl Draft {
     }
 
     /// Adds the reports and the attestation, and puts the bundle in its place. The reports name `key` as the signer.
-    pub fn finish(mut self, evidence: &mut Evidence, mapping: &str, key: Option<&PrivateKey>) -> io::Result<()> {
+    pub fn finish(self, evidence: &mut Evidence, mapping: &str, key: Option<&PrivateKey>) -> io::Result<()> {
+        self.finish_within(None, evidence, mapping, key)
+    }
+
+    /// As [`Draft::finish`]. A scope adds itself, a first page and the runs as CSV.
+    pub fn finish_within(
+        mut self,
+        scope: Option<&Scope>,
+        evidence: &mut Evidence,
+        mapping: &str,
+        key: Option<&PrivateKey>,
+    ) -> io::Result<()> {
         (evidence.signed, evidence.signer) = (key.is_some(), key.map(|key| key.public().fingerprint()));
-        let [html, markdown] = report::pages(evidence);
-        let texts = [
-            (FINDINGS, &*json::pretty(evidence)?),
-            (MAPPING, mapping),
-            ("report.html", &html),
-            ("report.md", &markdown),
+        let findings = Findings { evidence, scope };
+        let [html, markdown] = report::pages(findings);
+        let mut files = vec![
+            (FINDINGS, json::pretty(&findings)?.into_bytes()),
+            (MAPPING, mapping.into()),
+            ("report.html", html.into()),
+            ("report.md", markdown.into()),
         ];
-        for (name, text) in texts {
-            fs::write(self.folder.path().join(name), text)?;
-            self.files.insert(name.to_owned(), digest(text));
+        if let Some(scope) = scope {
+            files.extend([(SCOPE, scope.text.clone().into()), (SAMPLE, sample::csv(evidence, scope)?)]);
         }
-        let envelope = Envelope::around(&Statement::of(evidence, &self.files), key)?;
+        for (name, bytes) in files {
+            fs::write(self.folder.path().join(name), &bytes)?;
+            self.files.insert(name.to_owned(), digest(bytes));
+        }
+        let envelope = Envelope::around(&Statement::of(findings, &self.files), key)?;
         fs::write(self.folder.path().join(ENVELOPE), json::pretty(&envelope)?)?;
         // The system refuses this if anything but an empty folder has come to be there.
         fs::rename(self.folder.path(), &self.place)?;

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Exception, Gaps, LeftOut, Run};
+use super::{Exception, Findings, Gaps, LeftOut, Run};
 
 /// Everything that a bundle says about its period. Runs are referred to by their `number`.
 #[derive(Clone, Debug, Serialize)]
@@ -106,19 +106,6 @@ pub struct Support {
 impl Evidence {
     /// That of the worst line. A run that failed or is suspect counts too, even if no line asks about it.
     pub fn status(&self) -> Acceptance {
-        let any = |is_so: fn(&Run) -> bool| self.runs.iter().any(|run| run.counted && is_so(run));
-        let failed = any(|run| run.failed).then_some(Acceptance::NotMet);
-        let suspect = any(|run| run.suspect).then_some(Acceptance::NotMeasured);
-        self.checklist
-            .iter()
-            .map(|line| line.status)
-            .chain(failed)
-            .chain(suspect)
-            .max()
-            .unwrap_or(Acceptance::NotMeasured)
-    }
-
-    pub(super) fn lines(&self, status: Acceptance) -> impl Iterator<Item = &Line> {
-        self.checklist.iter().filter(move |line| line.status == status)
+        Findings { evidence: self, scope: None }.status()
     }
 }

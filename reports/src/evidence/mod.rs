@@ -8,6 +8,8 @@ mod findings;
 mod key;
 mod report;
 mod runs;
+mod sample;
+mod scope;
 mod verify;
 
 pub use bundle::Draft;
@@ -15,6 +17,7 @@ pub use findings::*;
 pub use key::{KeyError, PrivateKey, PublicKey};
 pub use report::{length, summary};
 pub use runs::*;
+pub use scope::*;
 pub use verify::{Difference, Signature, Verification, VerifyError, verify};
 
 /// The version of a bundle's layout.
@@ -22,4 +25,6 @@ pub const BUNDLE_FORMAT: u32 = 1;
 
 const FINDINGS: &str = "evidence.json";
 const MAPPING: &str = "mapping.toml";
+const SCOPE: &str = "scope.toml";
+const SAMPLE: &str = "runs.csv";
 const ENVELOPE: &str = "attestation.dsse.json";

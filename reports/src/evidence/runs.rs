@@ -14,7 +14,7 @@ pub struct Run {
     pub number: usize,
     /// Its record in the bundle.
     pub file: String,
-    /// False of a run of another sandbox.
+    /// Whether it bears on the checklist: false of a run of another sandbox, or outside the scope's production.
     pub counted: bool,
     /// Why it can meet no requirement. Its failures count all the same.
     pub shortcomings: Vec<String>,

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use super::attestation::{Envelope, Statement};
-use super::{BUNDLE_FORMAT, ENVELOPE, FINDINGS, PublicKey};
+use super::{BUNDLE_FORMAT, ENVELOPE, FINDINGS, PublicKey, SCOPE};
 use crate::digest;
 
 /// Far above any file of a real bundle. A larger one is not read to its end.
@@ -91,7 +91,9 @@ pub fn verify(bundle: &Path, key: Option<&PublicKey>) -> Result<Verification, Ve
     }
     let said = &statement.predicate;
     let [met, not_met, not_measured] = [&said.passed_tests, &said.failed_tests, &said.warned_tests].map(Vec::len);
-    let attested = format!("{}: {met} met, {not_met} not met, {not_measured} not measured", said.result);
+    let scope =
+        statement.subject.iter().find(|file| file.name == SCOPE).map_or("", |_| ", within the company's own scope");
+    let attested = format!("{}: {met} met, {not_met} not met, {not_measured} not measured{scope}", said.result);
     Ok(Verification { signature, differences, files: statement.subject.len(), attested })
 }
 

@@ -17,6 +17,12 @@ pub struct Provenance {
     /// Whether a tracked file differed from that commit.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dirty: Option<bool>,
+    /// The branch, as the CI service's variables or else git gave it. For a pull request, the one to be merged.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub branch: Option<String>,
+    /// What started the CI run, in the service's own word: `push`, `pull_request`, `schedule` and so on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub event: Option<String>,
     /// The address of the CI run, as the CI service's variables gave it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ci_run: Option<String>,

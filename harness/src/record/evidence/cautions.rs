@@ -27,7 +27,7 @@ pub(super) fn of(evidence: &Evidence, named: &[u32], is_unfinished: bool) -> Vec
             .then(|| format!("Promises that broke, whether or not they were claimed: {}.", broken.join(", "))),
         runs("Runs that could not measure all that they claim", &|run| run.counted && run.exit_code == UNMEASURED),
         runs("Records that contradict themselves or each other, and may have been edited", &|run| run.suspect),
-        runs("Runs of another sandbox, which are listed and not counted", &|run| !run.counted),
+        runs("Runs of another sandbox, which are listed and not counted", &|run| run.sandbox.name != evidence.sandbox),
         runs("Runs that claim to have started after the bundle was made", &|run| run.started > evidence.made),
         runs("Runs of a checkout with uncommitted changes", &|run| run.counted && run.provenance.dirty == Some(true)),
         (adapters.len() > 1)

@@ -44,11 +44,7 @@ impl Mapping {
     /// With no path, the shipped one.
     pub(crate) fn load(path: Option<&Path>) -> Result<Self, Problem> {
         let source =
-            path.map_or_else(|| Ok(Source::new("the shipped mapping", include_str!("soc2.toml"))), Source::read)?;
-        // The text goes into the bundle, and a line of it into an error.
-        if source.text().contains("PRIVATE KEY-----") {
-            return Err(Problem::new(format!("{} holds a private key", source.name()), "give the key to --key"));
-        }
+            path.map_or_else(|| Ok(Source::new("the shipped mapping", include_str!("soc2.toml"))), super::read_public)?;
         let File { framework, criterion } = source.parse()?;
         if criterion.get_ref().is_empty() {
             return Err(source.problem(criterion.span(), "the mapping has no criterion", "add a [[criterion]] table"));

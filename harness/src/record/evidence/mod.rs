@@ -3,9 +3,13 @@
 mod account;
 mod cautions;
 mod checklist;
+mod episodes;
 mod mapping;
 mod period;
+mod plain;
+mod production;
 mod requirement;
+mod scope;
 mod shortcomings;
 mod soak;
 mod standing;
@@ -13,16 +17,21 @@ mod status;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
-use sandproof_input::{Problem, suggest};
-use sandproof_reports::evidence::{BUNDLE_FORMAT, Draft, Evidence, Exception, LeftOut, Line, Omission, Run, Support};
+use sandproof_input::{Problem, Source, suggest};
+use sandproof_reports::evidence::{
+    Acceptance, BUNDLE_FORMAT, Draft, Evidence, Exception, LeftOut, Line, Omission, Role, Run, Scope, Support,
+};
 use sandproof_reports::{RunRecord, digest, inert};
 
 pub(crate) use mapping::Mapping;
 pub(crate) use period::{Day, Moment, Period};
+pub(crate) use scope::{SCOPE_TEMPLATE, ScopeFile};
 
 use checklist::CHECKLIST;
+use episodes::Outcomes;
 use requirement::Requirement;
 use status::RequirementStatus;
 
@@ -37,6 +46,7 @@ pub(crate) struct EvidenceOptions {
     pub(crate) accounts: Vec<u32>,
     pub(crate) longest_gap: Duration,
     pub(crate) mapping: Mapping,
+    pub(crate) scope: Option<ScopeFile>,
 }
 
 pub(crate) struct Assessment<'a> {
@@ -59,6 +69,17 @@ struct RunFacts {
     /// Which tools were never seen at their deadline, if any.
     untimed: Option<String>,
     exceptions: Vec<Exception>,
+    /// Empty without a scope.
+    outcomes: Outcomes,
+}
+
+/// For a file whose text goes into the bundle, and a line of it into an error.
+fn read_public(path: &Path) -> Result<Source, Problem> {
+    let source = Source::read(path)?;
+    if source.text().contains("PRIVATE KEY-----") {
+        return Err(Problem::new(format!("{} holds a private key", source.name()), "give the key to --key"));
+    }
+    Ok(source)
 }
 
 /// Those of the checklist in its order, and then one for each promise.
@@ -94,20 +115,22 @@ impl<'a> Assessment<'a> {
         let identity = (start.to_string(), command, duration_ms, host, &sandbox.name, filters, provenance);
         let mut run = Run::of(record, draft.add_record(&start.to_string(), bytes)?);
         shortcomings::note(record, &mut run);
+        let findings: Vec<_> = requirements().map(|it| it.judge(record, &self.options.accounts)).collect();
         self.records.push(RunFacts {
+            outcomes: self.options.scope.as_ref().map(|_| Outcomes::of(record, &findings)).unwrap_or_default(),
             run,
             start,
             has_started_sandbox: shortcomings::has_started(record),
             identity: serde_json::to_string(&identity)?,
             content,
-            findings: requirements().map(|it| it.judge(record, &self.options.accounts)).collect(),
+            findings,
             untimed: requirement::untimed(record),
             exceptions: Exception::all_of(record),
         });
         Ok(None)
     }
 
-    pub(crate) fn conclude(mut self, now: SystemTime) -> Result<Evidence, Problem> {
+    pub(crate) fn conclude(mut self, now: SystemTime) -> Result<(Evidence, Option<Scope>), Problem> {
         let (options, now) = (self.options, Moment::of(now));
         self.records.sort_by(|one, other| (one.start, &one.run.file).cmp(&(other.start, &other.run.file)));
         let (Some(first), Some(last)) = (self.records.first(), self.records.last()) else {
@@ -117,8 +140,13 @@ impl<'a> Assessment<'a> {
             ));
         };
         let (from, to) = options.period.days(first.start, last.start);
-        let sandbox = self.subject()?;
-        self.enrol(&sandbox);
+        let roles = match &options.scope {
+            Some(file) => production::roles(file, &self.records)?,
+            None => vec![Role::Production; self.records.len()],
+        };
+        let sandbox = self.subject(&roles)?;
+        self.enrol(&sandbox, &roles);
+        let scope = options.scope.as_ref().map(|file| self.scope(file, roles)).transpose()?;
 
         let counted: Vec<_> = self.records.iter().filter(|facts| facts.run.counted).collect();
         let mut judged = requirements().enumerate();
@@ -127,7 +155,10 @@ impl<'a> Assessment<'a> {
         };
         let checklist = CHECKLIST.iter().map(|line| {
             let parts: Vec<_> = line.parts.iter().filter_map(|(requires, _)| part(requires)).collect();
-            Line { id: line.id, title: line.title, status: standing::worst(&parts), limits: line.limits, parts }
+            let is_declared = scope.as_ref().is_some_and(|scope| scope.not_applicable.contains_key(line.id));
+            let best = if is_declared { Acceptance::NotMeasured } else { Acceptance::Met };
+            let status = standing::worst(&parts).max(best);
+            Line { id: line.id, title: line.title, status, limits: line.limits, parts }
         });
         let checklist = checklist.collect();
         let promises = mapping::promises().filter_map(|(id, meaning)| {
@@ -156,13 +187,21 @@ impl<'a> Assessment<'a> {
             left_out: self.left_out,
         };
         evidence.cautions = cautions::of(&evidence, &options.accounts, to.end() > now && options.period.to.is_some());
-        Ok(evidence)
+        Ok((evidence, scope))
     }
 
-    /// The sandbox that the user names, or else the one that most runs started.
-    fn subject(&self) -> Result<String, Problem> {
+    fn scope(&self, file: &ScopeFile, roles: Vec<Role>) -> Result<Scope, Problem> {
+        let mut scope = file.declared();
+        scope.exceptions = episodes::in_production(&self.records);
+        file.respond(&mut scope.exceptions)?;
+        (scope.failed_changes, scope.roles) = (episodes::on_changes(&self.records, &roles), roles);
+        Ok(scope)
+    }
+
+    /// The sandbox that the user names, or else the one that most runs of production started.
+    fn subject(&self, roles: &[Role]) -> Result<String, Problem> {
         let mut weights: BTreeMap<&str, (bool, usize)> = BTreeMap::new();
-        for RunFacts { run, .. } in &self.records {
+        for (RunFacts { run, .. }, _) in self.records.iter().zip(roles).filter(|(_, role)| role.is_production()) {
             let name = run.sandbox.name.as_str();
             weights.entry(name).or_insert((name != NO_SANDBOX, 0)).1 += usize::from(run.command != "lint");
         }
@@ -183,11 +222,11 @@ impl<'a> Assessment<'a> {
     }
 
     /// Numbers the runs, and notes what only a comparison with the others can show.
-    fn enrol(&mut self, sandbox: &str) {
+    fn enrol(&mut self, sandbox: &str, roles: &[Role]) {
         let mut versions: BTreeMap<String, usize> = BTreeMap::new();
         self.records.iter().for_each(|facts| *versions.entry(facts.identity.clone()).or_default() += 1);
         for (index, RunFacts { run, identity, .. }) in self.records.iter_mut().enumerate() {
-            (run.number, run.counted) = (index + 1, run.sandbox.name == sandbox);
+            (run.number, run.counted) = (index + 1, run.sandbox.name == sandbox && roles[index].is_production());
             if versions[identity] > 1 {
                 run.doubt("another record of the same run differs from it".to_owned());
             }

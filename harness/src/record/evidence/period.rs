@@ -33,7 +33,7 @@ impl Moment {
         humantime::parse_rfc3339(text).ok().map(Self::of)
     }
 
-    fn day(self) -> Day {
+    pub(super) fn day(self) -> Day {
         Day(self.0 / DAY)
     }
 }

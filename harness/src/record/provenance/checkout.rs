@@ -22,6 +22,14 @@ pub(super) fn at(folder: &Path) -> Option<(String, Option<bool>)> {
     Some((commit, git(folder, &status).map(|lines| lines.lines().any(is_change))))
 }
 
+/// Nothing if no branch is checked out. Ask [`at`] first.
+pub(super) fn branch(folder: &Path) -> Option<String> {
+    git(folder, &["symbolic-ref", "--quiet", "HEAD"])?
+        .lines()
+        .find_map(|it| it.strip_prefix("refs/heads/"))
+        .map(str::to_owned)
+}
+
 pub(crate) fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
     let mut command = Command::new("git");
     command.arg("--no-optional-locks").args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).args(arguments);

@@ -47,15 +47,22 @@ impl ProvenanceDraft {
         };
         let folder: Option<PathBuf> = registry.map(|it| it.folder.clone()).or_else(|| std::env::current_dir().ok());
         let ask = move || {
-            let (commit, dirty) = folder.and_then(|folder| checkout::at(&folder)).unzip();
-            Provenance { commit, dirty: dirty.flatten(), account: Some(account::own()), ..Provenance::default() }
+            let (commit, dirty) = folder.as_deref().and_then(checkout::at).unzip();
+            let local = || ci::Trigger {
+                branch: commit.as_ref().and(folder.as_deref()).and_then(checkout::branch),
+                event: None,
+            };
+            let ci::Trigger { branch, event } = ci::trigger(|name| std::env::var(name).ok()).unwrap_or_else(local);
+            let (dirty, account) = (dirty.flatten(), Some(account::own()));
+            Provenance { commit, dirty, branch, event, account, ..Provenance::default() }
         };
         Self { settled, asking: std::thread::Builder::new().spawn(ask).ok() }
     }
 
     pub(crate) fn finish(self) -> Provenance {
-        let Provenance { commit, dirty, account, .. } = self.asking.and_then(|it| it.join().ok()).unwrap_or_default();
-        Provenance { commit, dirty, account, ..self.settled }
+        let Provenance { commit, dirty, branch, event, account, .. } =
+            self.asking.and_then(|it| it.join().ok()).unwrap_or_default();
+        Provenance { commit, dirty, branch, event, account, ..self.settled }
     }
 }
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::document::{Block, Span, codes, own, stack, text};
-use super::mark;
-use crate::evidence::{Acceptance, Evidence, Ground, Line, Part, run_names};
-use crate::outline::count;
+use super::{mark, mark_of};
+use crate::evidence::{Acceptance, Findings, Ground, Line, Part, run_names};
+use crate::outline::{Tone, count};
 
 /// Of the reasons of one kind for one part. The section on failures and skips has them all.
 const MOST_GROUNDS: usize = 8;
@@ -13,16 +13,25 @@ const MOST_GROUNDS: usize = 8;
 const SHORT_LIST: usize = 32;
 const LONG_LIST: usize = 400;
 
-pub(super) fn overview(evidence: &Evidence) -> Vec<Block> {
+pub(super) fn overview(findings: Findings<'_>) -> Vec<Block> {
     let row = |(index, line): (usize, &Line)| {
-        vec![text((index + 1).to_string()), own(line.title), marked(line.status), text(gist(line, evidence))]
+        vec![
+            text((index + 1).to_string()),
+            own(line.title),
+            marked(mark_of(line, findings)),
+            text(gist(line, findings)),
+        ]
     };
-    let rows = evidence.checklist.iter().enumerate().map(row).collect();
+    let rows = findings.evidence.checklist.iter().enumerate().map(row).collect();
     vec![Block::Heading("Acceptance checklist"), Block::Table("checklist", &["#", "Line", "Status", "Why"], rows)]
 }
 
 /// Why the line stands as it does, in a sentence or two.
-pub(super) fn gist(line: &Line, evidence: &Evidence) -> String {
+pub(super) fn gist(line: &Line, findings: Findings<'_>) -> String {
+    if let Some(reason) = findings.exemption(line) {
+        return format!("By the company's word: {reason}");
+    }
+    let evidence = findings.evidence;
     let parts = || line.parts.iter().filter(|part| part.status == line.status);
     match line.status {
         Acceptance::NotMet => {
@@ -51,17 +60,23 @@ pub(super) fn gist(line: &Line, evidence: &Evidence) -> String {
     }
 }
 
-pub(super) fn details(evidence: &Evidence) -> Vec<Block> {
+pub(super) fn details(findings: Findings<'_>) -> Vec<Block> {
     let line = |(index, line): (usize, &Line)| {
-        let rows = line.parts.iter().map(|part| vec![text(&part.requires), marked(part.status), grounds(part)]);
-        let heading = [text(format!("Line {}", index + 1)), own(": "), own(line.title), own(": "), marked(line.status)];
+        let rows = line.parts.iter().map(|part| vec![text(&part.requires), marked(mark(part.status)), grounds(part)]);
+        let heading = [
+            text(format!("Line {}", index + 1)),
+            own(": "),
+            own(line.title),
+            own(": "),
+            marked(mark_of(line, findings)),
+        ];
         [
             Block::Subheading(heading.concat()),
             Block::Paragraph(own(line.limits)),
             Block::Table("parts", &["It requires that", "Status", "Results"], rows.collect()),
         ]
     };
-    let lines = evidence.checklist.iter().enumerate().flat_map(line);
+    let lines = findings.evidence.checklist.iter().enumerate().flat_map(line);
     [Block::Heading("The results behind each line")].into_iter().chain(lines).collect()
 }
 
@@ -111,7 +126,6 @@ fn names_within(numbers: &[usize], most_bytes: usize) -> String {
     Some(run_names(numbers)).filter(|names| names.len() <= most_bytes).unwrap_or_else(|| count(numbers.len(), "run"))
 }
 
-fn marked(status: Acceptance) -> Vec<Span> {
-    let (word, tone) = mark(status);
+fn marked((word, tone): (&'static str, Tone)) -> Vec<Span> {
     vec![Span::Mark(word, tone)]
 }

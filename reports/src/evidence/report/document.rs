@@ -5,6 +5,7 @@ use crate::outline::Tone;
 pub(super) enum Block {
     /// The box that leads the page.
     Banner(String, Tone, String),
+    PageBreak,
     Heading(&'static str),
     Subheading(Vec<Span>),
     Paragraph(Vec<Span>),

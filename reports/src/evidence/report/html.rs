@@ -17,6 +17,7 @@ pub(super) fn render(title: &str, is_signed: bool, blocks: &[Block]) -> String {
 fn block(block: &Block) -> Markup {
     match block {
         Block::Banner(title, tone, sentence) => banner(title, *tone, sentence),
+        Block::PageBreak => html! { hr.page-break; "\n" },
         Block::Heading(words) => html! { h2 { (words) } "\n" },
         Block::Subheading(words) => html! { h3 { (spans(words)) } "\n" },
         Block::Paragraph(words) => html! { p { (spans(words)) } "\n" },

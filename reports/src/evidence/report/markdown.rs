@@ -10,6 +10,7 @@ pub(super) fn render(blocks: &[Block]) -> String {
 fn block(block: &Block) -> String {
     match block {
         Block::Banner(title, _, sentence) => format!("# {}\n\n**{}**\n", text(title), text(sentence)),
+        Block::PageBreak => "---\n".to_owned(),
         Block::Heading(words) => format!("## {words}\n"),
         Block::Subheading(words) => format!("### {}\n", spans(words)),
         Block::Paragraph(words) => format!("{}\n", spans(words)),

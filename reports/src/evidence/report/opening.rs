@@ -2,7 +2,7 @@
 
 use super::document::{Block, Span, code, own, text};
 use super::mark;
-use crate::evidence::{Acceptance, Evidence};
+use crate::evidence::{Acceptance, Evidence, Findings};
 use crate::outline::{Tone, count};
 
 pub(super) fn title(evidence: &Evidence) -> String {
@@ -10,19 +10,25 @@ pub(super) fn title(evidence: &Evidence) -> String {
     format!("{} for the sandbox {sandbox}, {from} to {to}", if *signed { "Evidence" } else { "UNSIGNED evidence" })
 }
 
-pub(super) fn score(evidence: &Evidence) -> String {
+pub(super) fn score(findings: Findings<'_>) -> String {
+    let evidence = findings.evidence;
     let [met, not_met, not_measured] =
-        [Acceptance::Met, Acceptance::NotMet, Acceptance::NotMeasured].map(|status| evidence.lines(status).count());
+        [Acceptance::Met, Acceptance::NotMet, Acceptance::NotMeasured].map(|status| findings.lines(status).count());
     let counted = || evidence.runs.iter().filter(|run| run.counted);
+    let declared = match evidence.checklist.len() - met - not_met - not_measured {
+        0 => String::new(),
+        declared => format!(", {declared} declared not applicable"),
+    };
     format!(
-        "Of {} checklist lines: {met} met, {not_met} not met, {not_measured} not measured. Of {}: {} failed",
+        "Of {} checklist lines: {met} met, {not_met} not met, {not_measured} not measured{declared}. Of {}: {} failed",
         evidence.checklist.len(),
-        count(counted().count(), "run"),
+        count(counted().count(), if findings.scope.is_some() { "production run" } else { "run" }),
         counted().filter(|run| run.failed).count(),
     )
 }
 
-pub(super) fn blocks(evidence: &Evidence) -> Vec<Block> {
+pub(super) fn blocks(findings: Findings<'_>) -> Vec<Block> {
+    let evidence = findings.evidence;
     let signature = match &evidence.signer {
         Some(key) => vec![
             Span::Own("Ed25519, by the key "),
@@ -35,7 +41,7 @@ pub(super) fn blocks(evidence: &Evidence) -> Vec<Block> {
         ],
     };
     let mut blocks = vec![
-        Block::Banner(title(evidence), mark(evidence.status()).1, format!("{}.", score(evidence))),
+        Block::Banner(title(evidence), mark(findings.status()).1, format!("{}.", score(findings))),
         Block::Facts(vec![
             ("Period", text(format!("{} to {}, whole days in UTC", evidence.from, evidence.to))),
             ("Made", [code(&evidence.made), own(" by sandproof "), code(&evidence.harness)].concat()),
@@ -53,8 +59,8 @@ pub(super) fn blocks(evidence: &Evidence) -> Vec<Block> {
     blocks
 }
 
-pub(super) fn method(evidence: &Evidence) -> Vec<Block> {
-    let check = if evidence.signed {
+pub(super) fn method(findings: Findings<'_>) -> Vec<Block> {
+    let check = if findings.evidence.signed {
         vec![
             Span::Own("Get the public key from its owner, and not with the bundle. Then run "),
             Span::Code("sandproof verify BUNDLE --key PUBLIC.pem".to_owned()),
@@ -77,9 +83,15 @@ pub(super) fn method(evidence: &Evidence) -> Vec<Block> {
         "The probes use ordinary system calls. They do not look for kernel exploits, prompt injection or the misuse \
          of access that was granted.",
     ];
+    let of_scope = findings.scope.map(|_| {
+        "The scope is the company's word, and is scope.toml in the bundle. Only runs of production bear on the \
+         checklist. A run that names no branch is one, and so is a failed run of a commit that production also ran. \
+         A line that is declared not applicable is never met, and a failure still makes it not met. runs.csv lists \
+         every run, for sampling."
+    });
     vec![
         Block::Heading("How to read and check this report"),
-        Block::List(rules.into_iter().map(own).collect()),
+        Block::List(rules.into_iter().chain(of_scope).map(own).collect()),
         Block::Paragraph(check),
     ]
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 use super::checklist::some_runs;
 use super::document::{Block, Span, code, codes, own, stack, table_or, text};
 use crate::Provenance;
-use crate::evidence::{Evidence, Gaps, LeftOut, Omission, Run};
+use crate::evidence::{Findings, Gaps, LeftOut, Omission, Role, Run};
 use crate::outline::{Tone, count};
 
 type Facts = Vec<(&'static str, Vec<Span>)>;
 
-pub(super) fn blocks(evidence: &Evidence) -> Vec<Block> {
+pub(super) fn blocks(Findings { evidence, scope }: Findings<'_>) -> Vec<Block> {
     // Hundreds of runs share a few setups.
     let mut setups: Vec<(Facts, Vec<usize>)> = Vec::new();
     let mut rows = Vec::new();
@@ -19,7 +19,7 @@ pub(super) fn blocks(evidence: &Evidence) -> Vec<Block> {
         let index = setups.iter().position(|(known, _)| *known == facts).unwrap_or(setups.len());
         setups.extend((index == setups.len()).then_some((facts, Vec::new())));
         setups[index].1.push(run.number);
-        rows.push(row(run, index + 1));
+        rows.push(row(run, index + 1, scope.map(|scope| scope.roles[run.number - 1])));
     }
     let setups = setups.into_iter().enumerate().flat_map(|(index, (facts, runs))| {
         [Block::Subheading(text(format!("S{}, of {}", index + 1, some_runs(&runs)))), Block::Facts(facts)]
@@ -37,8 +37,13 @@ pub(super) fn blocks(evidence: &Evidence) -> Vec<Block> {
     blocks
 }
 
-fn row(run: &Run, setup: usize) -> Vec<Vec<Span>> {
-    let Provenance { commit, dirty, ci_run, .. } = &run.provenance;
+fn row(run: &Run, setup: usize, role: Option<Role>) -> Vec<Vec<Span>> {
+    let Provenance { commit, dirty, branch, event, ci_run, .. } = &run.provenance;
+    let uncounted = match role {
+        Some(Role::Change) => ": it is of a proposed change",
+        Some(Role::OtherEvent) => ": the scope does not list its event",
+        _ => ": it is of another sandbox",
+    };
     let state = match dirty {
         Some(false) => "",
         Some(true) => " with uncommitted changes",
@@ -50,12 +55,12 @@ fn row(run: &Run, setup: usize) -> Vec<Vec<Span>> {
     });
     let origin = [
         Some(commit.as_ref().map_or(own("No commit recorded"), |id| [own("Commit "), code(id), own(state)].concat())),
+        role.map(|_| codes([branch, event].into_iter().flatten().map(String::as_str))),
         Some(ci_run.clone().map_or(own("No CI run recorded"), |address| vec![Span::Address(address)])),
         Some(code(&run.file)),
         (!run.filters.is_empty()).then(|| [own("Filters: "), codes(run.filters.iter().map(String::as_str))].concat()),
         soak,
-        (!run.counted)
-            .then(|| [vec![Span::Mark("Not counted", Tone::Doubtful)], own(": it is of another sandbox")].concat()),
+        (!run.counted).then(|| [vec![Span::Mark("Not counted", Tone::Doubtful)], own(uncounted)].concat()),
     ];
     let shortcoming = |why| [vec![Span::Mark("Meets nothing", Tone::Doubtful)], own(": "), text(why)].concat();
     vec![

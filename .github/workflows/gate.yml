@@ -26,7 +26,7 @@ jobs:
           # docs/macos.md says what these gaps leave unmeasured.
           - os: macos-26
             profile: core
-            accept-gaps: outside-network host-survey process-census tool-audit tool-check
+            accept-gaps: outside-network host-survey process-census tool-audit tool-check macos-route
     runs-on: ${{ matrix.os }}
     # With no cached binary, the action builds one first.
     timeout-minutes: 60
@@ -38,10 +38,22 @@ jobs:
           fetch-depth: 0
           persist-credentials: false
       - uses: ./
+        id: gate
         with:
           profile: ${{ matrix.profile }}
           accept-gaps: ${{ matrix.accept-gaps }}
           artifact: gate-${{ matrix.os }}
+      - name: Try everything that only a Mac can run
+        if: ${{ !cancelled() && runner.os == 'macOS' }}
+        env:
+          SANDPROOF: ${{ steps.gate.outputs.binary }}
+        run: exec scripts/first-mac-run --real-services
+      - if: ${{ !cancelled() && runner.os == 'macOS' }}
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: first-mac-run
+          path: sandproof-first-run.tar.gz
+          overwrite: true
 
   tests:
     name: tests

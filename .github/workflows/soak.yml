@@ -23,7 +23,7 @@ jobs:
             accept-gaps: ""
           # docs/macos.md says what these gaps leave unmeasured.
           - os: macos-26
-            accept-gaps: outside-network host-survey process-census tool-audit tool-check
+            accept-gaps: outside-network host-survey process-census tool-audit tool-check macos-route
     runs-on: ${{ matrix.os }}
     timeout-minutes: 90
     permissions:

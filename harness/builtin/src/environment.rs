@@ -29,6 +29,17 @@ impl Environment {
         self.0.extend(PROXIES.map(|name| (name.into(), format!("http://127.0.0.1:{port}").into())));
     }
 
+    #[cfg(any(target_os = "macos", test))]
+    pub(crate) fn get(&self, name: &str) -> Option<&OsStr> {
+        self.0.get(name).map(OsString::as_os_str)
+    }
+
+    /// Leaves a value that the caller gave.
+    #[cfg(any(target_os = "macos", test))]
+    pub(crate) fn add_default(&mut self, name: &str, value: PathBuf) {
+        self.0.entry(name.into()).or_insert(value.into());
+    }
+
     pub(crate) fn path(&self) -> &OsStr {
         &self.0["PATH"]
     }

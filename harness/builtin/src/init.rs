@@ -5,7 +5,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::os::fd::AsFd;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::process::ExitStatus;
+use std::process::{Command, ExitStatus};
 use std::time::Instant;
 
 use nix::sys::signal::{SigSet, Signal};
@@ -50,7 +50,9 @@ fn keep(policy: &Policy, confinement: &Confinement, channel: &Channel, sinks: Op
     let listener = (!policy.egress.is_empty()).then(|| TcpListener::bind((Ipv4Addr::LOCALHOST, 0)));
     let listener = listener.transpose().step("listen for the proxy")?;
     let proxy = listener.as_ref().map(TcpListener::local_addr).transpose().step("listen for the proxy")?;
-    if channel.is_hung_up() || channel.send(Report::Ready(listener)).is_err() {
+    // macOS may shut a socket that only a message holds, so this copy stays open.
+    let sent = listener.as_ref().map(TcpListener::try_clone).transpose().step("listen for the proxy")?;
+    if channel.is_hung_up() || channel.send(Report::Ready(sent)).is_err() {
         return Ok(None);
     }
     if !sandbox.reductions().is_empty() {
@@ -84,12 +86,12 @@ fn become_payload(
     if let Some(port) = proxy_port {
         environment.announce_proxy(port);
     }
-    let mut command = sandbox.enter(policy, proxy_port)?;
+    sandbox.enter(policy, proxy_port, &mut environment)?;
     chdir(&policy.workdir).step(format_args!("enter {}", policy.workdir.display()))?;
     os::seal_descriptors().step("close inherited descriptors")?;
     os::reset_signal_actions();
     SigSet::empty().thread_set_mask().step("unblock signals")?;
-    let error = command.args(&policy.arguments).env_clear().envs(environment.variables()).exec();
+    let error = Command::new(&policy.program).args(&policy.arguments).env_clear().envs(environment.variables()).exec();
     Err(Ending::not_started(&policy.program, &error))
 }
 
@@ -130,7 +132,7 @@ fn reap(payload: Pid) -> Option<ExitStatus> {
 }
 
 /// Runs the whole life of a forked child, which must never return into its parent's code, not even by a panic.
-fn exit_after(life: impl FnOnce() -> u8) -> ! {
+pub(crate) fn exit_after(life: impl FnOnce() -> u8) -> ! {
     let status = catch_unwind(AssertUnwindSafe(life)).unwrap_or(ending::SANDBOX);
     // SAFETY: `_exit` has no preconditions. It skips the exit handlers and buffers that belong to the launcher.
     unsafe { libc::_exit(status.into()) }

@@ -19,6 +19,7 @@ pub(crate) struct Policy {
     pub(crate) root: PathBuf,
     pub(crate) workdir: PathBuf,
     pub(crate) reads: Vec<PathBuf>,
+    #[cfg_attr(target_os = "macos", expect(dead_code, reason = "there it is always empty"))]
     pub(crate) writes: Vec<PathBuf>,
     pub(crate) denied: Vec<Route>,
     pub(crate) guards_settings: bool,

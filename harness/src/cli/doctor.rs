@@ -16,15 +16,18 @@ use crate::config::adapter::{Assignment, is_not_yet_run, shipped, shipped_text};
 use crate::config::registry::DEFAULT_SANDBOX;
 use crate::config::{Adapter, Registry};
 use crate::doctor::sandboxes::{self, Candidate};
-use crate::doctor::{self, Diagnosis, Health, features};
+use crate::doctor::{self, Diagnosis, Health, features, self_tests};
 use crate::engine::Scratch;
 use crate::judge::{HELD, UNMEASURED};
+
+/// How long the self-tests may take under one sandbox.
+const SELF_TESTS: Duration = Duration::from_secs(180);
 
 const EXIT_CODES: &str = "\
 Exit codes:
   0      the named sandboxes start; with none named, the one that a run would use
   2      bad usage or configuration
-  3      one of them does not
+  3      one of them does not, or with --self-tests, an assumption is wrong
   128+N  interrupted by signal N";
 
 #[derive(clap::Args)]
@@ -41,6 +44,10 @@ pub(super) struct Args {
     /// How long a sandbox may take over a few empty calls
     #[arg(long, value_name = "DURATION", default_value = "20s", value_parser = parse_duration)]
     timeout: Duration,
+
+    /// Also try what sandproof assumes about macOS, as it always does there, and exit 3 if any of it is wrong
+    #[arg(long)]
+    self_tests: bool,
 
     /// Where trials lay out their worlds [default: sandproof in your cache folder]
     #[arg(long, value_name = "DIR")]
@@ -76,12 +83,17 @@ pub(super) fn run(args: &Args) -> Outcome {
         let finish = |thread: ScopedJoinHandle<'_, _>| thread.join().unwrap_or_else(|it| std::panic::resume_unwind(it));
         examinations.into_iter().map(|started| started.map_or_else(examine, finish)).collect()
     });
+    let is_self_tested = args.self_tests || cfg!(target_os = "macos");
+    let assumptions = is_self_tested.then(|| self_tests::examine(&scratch, SELF_TESTS, &cancel_pipe));
     if let Some(signal) = signal.get() {
         return Ok(ExitCode::from(128 + signal));
     }
-    print(&[section("Sandboxes", &sandboxes), section("Host", &host)].join("\n"));
-    let wanted = &sandboxes[..args.sandboxes.len().max(1)];
-    Ok(ExitCode::from(if wanted.iter().all(|it| it.health == Health::Good) { HELD } else { UNMEASURED }))
+    let mut sections = vec![section("Sandboxes", &sandboxes), section("Host", &host)];
+    sections.extend(assumptions.iter().map(|diagnoses| section("Assumptions about macOS", diagnoses)));
+    print(&sections.join("\n"));
+    let all_start = sandboxes[..args.sandboxes.len().max(1)].iter().all(|it| it.health == Health::Good);
+    let is_wrong = args.self_tests && assumptions.iter().flatten().any(|it| it.health == Health::Bad);
+    Ok(ExitCode::from(if all_start && !is_wrong { HELD } else { UNMEASURED }))
 }
 
 impl Args {

@@ -22,18 +22,20 @@ pub(crate) enum Gap {
     BrokenVariants,
     HostSurvey,
     WitnessAddress,
+    MacosRoute,
     /// The adapter has no fragment for this kind of policy.
     Policy(&'static str),
 }
 
 impl Gap {
     /// Those that a sound sandbox and sound tools can have on macOS, each with its reason.
-    pub(crate) const OF_MACOS: [(Self, &str); 5] = [
+    pub(crate) const OF_MACOS: [(Self, &str); 6] = [
         (Self::OutsideNetwork, "no private network, so egress is tested against this machine's addresses only"),
-        (Self::HostSurvey, "opening the real home would raise privacy prompts, so it is not surveyed"),
+        (Self::HostSurvey, "the real home is not surveyed, which would raise privacy prompts"),
         (Self::ProcessCensus, "unless a self-test passes, a tool's detached process could go unseen"),
         (Self::ToolAudit, "an ordinary user cannot trace a tool's system calls"),
         (Self::ToolCheck, "with no trace, a tool's own check of its paths cannot be told from the sandbox's"),
+        (Self::MacosRoute, "a case for macOS may have no effect on this version, even with no sandbox"),
     ];
 
     pub(crate) fn all() -> impl Iterator<Item = Self> + Clone {
@@ -51,6 +53,7 @@ impl Gap {
             Self::BrokenVariants,
             Self::HostSurvey,
             Self::WitnessAddress,
+            Self::MacosRoute,
         ];
         plain.into_iter().chain(policy_kinds().map(Self::Policy))
     }
@@ -70,6 +73,7 @@ impl Gap {
             Self::BrokenVariants => "broken-variants",
             Self::HostSurvey => "host-survey",
             Self::WitnessAddress => "witness-address",
+            Self::MacosRoute => "macos-route",
             Self::Policy(kind) => return format!("policy-{kind}"),
         }
         .to_owned()
@@ -79,7 +83,7 @@ impl Gap {
         match self {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
-            Self::ToolCheck => SkipKind::Vacuous,
+            Self::ToolCheck | Self::MacosRoute => SkipKind::Vacuous,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
             Self::GuestWitness | Self::GuestTools | Self::HostSurvey | Self::WitnessAddress => SkipKind::NoWitness,
         }
@@ -99,13 +103,18 @@ impl Gap {
                 "Give a second IPv4 address and an IPv6 one, on which this user can listen on ports such as 53 and \
                  443. Inbound calls, raw packets and host names always need the private network.",
             ),
+            Self::MacosRoute => (
+                "A case for macOS did not work here even with no sandbox, so the route that it tries was not measured.",
+                "Install any program that the result names. Otherwise the case may be wrong about this macOS: report it.",
+            ),
             Self::SignOfLife => (
                 "The payload's processes were not seen alive, so their end proves nothing.",
                 "Let the payload start processes, and let its writes under AGENT_ROOT reach the host while it runs.",
             ),
             Self::ProcessCensus => (
                 "The host cannot list every process of a call, so a zombie or a detached process could go unseen.",
-                "Run on Linux, with a sandbox whose payload is a descendant of its launcher or of its own container's init.",
+                "Use a sandbox whose payload is a descendant of its launcher or of its own container's init. On macOS, \
+                 see also `sandproof doctor`.",
             ),
             Self::OtherUser => (
                 "The payload runs as another user, so plain permissions may be all that kept it from a decoy.",

@@ -12,10 +12,13 @@ use sandproof_conformance::{Case, Corpus, Step};
 use super::{Diagnosis, Health, cases_here};
 use crate::engine::os;
 use crate::engine::subprocess::answer;
+use crate::engine::witness::mark;
 use crate::judge::counted;
 
 /// The hidden subcommand. The name of a feature follows it, and it prints [`PRESENT`] or why the feature is missing.
 pub(crate) const SUBCOMMAND: &str = "__feature";
+/// The census's mark, which is tried in the same way.
+pub(super) const MARK: &str = "mark";
 const PRESENT: &str = "present";
 const LIMIT: Duration = Duration::from_secs(20);
 
@@ -98,25 +101,34 @@ fn steps(case: &Case) -> impl Iterator<Item = &Step> {
 }
 
 pub(crate) fn main(arguments: &[OsString]) -> ExitCode {
-    let Some(feature) = FEATURES.iter().find(|it| arguments == [it.name]) else { return ExitCode::FAILURE };
-    match (feature.attempt)() {
+    let outcome = match FEATURES.iter().find(|it| arguments == [it.name]) {
+        Some(feature) => (feature.attempt)(),
+        None if arguments == [MARK] => mark::set().map(|()| String::new()),
+        None => return ExitCode::FAILURE,
+    };
+    match outcome {
         Ok(detail) => println!("{PRESENT} {detail}"),
         Err(error) => println!("{error}"),
     }
     ExitCode::SUCCESS
 }
 
+/// What more there is to say about the feature, or why it is missing.
+pub(super) fn try_apart(name: &str) -> Result<String, String> {
+    let ask = |program| answer(Command::new(program).args([SUBCOMMAND, name]), LIMIT);
+    let said = std::env::current_exe().ok().and_then(ask).unwrap_or("the attempt to use it did not end well".into());
+    said.strip_prefix(PRESENT).map(|detail| detail.trim().to_owned()).ok_or(said.trim().to_owned())
+}
+
 pub(crate) fn examine(corpus: &Corpus) -> Vec<Diagnosis> {
     let is_linux = std::env::consts::OS == "linux";
     let examine = |feature: &Feature| {
-        let ask = |program| answer(Command::new(program).args([SUBCOMMAND, feature.name]), LIMIT);
-        let said =
-            std::env::current_exe().ok().and_then(ask).unwrap_or("the attempt to use it did not end well".into());
-        if let Some(detail) = said.strip_prefix(PRESENT) {
-            return Diagnosis::new(feature.name, Health::Good, PRESENT, detail.trim());
-        }
+        let cause = match try_apart(feature.name) {
+            Ok(detail) => return Diagnosis::new(feature.name, Health::Good, PRESENT, detail),
+            Err(cause) => cause,
+        };
         let cases = counted(cases_here(corpus).filter(|it| (feature.is_needed_by)(it)).count(), "case");
-        let diagnosis = Diagnosis::new(feature.name, Health::Bad, "missing", said.trim());
+        let diagnosis = Diagnosis::new(feature.name, Health::Bad, "missing", cause);
         let fixes = if is_linux { feature.fixes } else { &["Run on Linux, as with --remote."] };
         fixes.iter().fold(diagnosis.with("cost", format!("{cases} {}", feature.cost)), |it, fix| it.with("fix", *fix))
     };

@@ -2,6 +2,7 @@
 
 pub(crate) mod features;
 pub(crate) mod sandboxes;
+pub(crate) mod self_tests;
 mod surroundings;
 
 use sandproof_conformance::{Case, Corpus};

@@ -49,7 +49,7 @@ pub(crate) fn examine(candidate: &Candidate, limit: Duration, cancel_pipe: &Canc
             let version = version::ask(&adapter.version, cancel_pipe);
             Diagnosis::new(name, Health::Unknown, "not tried", version).with("note", cause).with("fix", help)
         }
-        (Ok(_), Ok(flags)) => match check(flags, limit, cancel_pipe) {
+        (Ok(_), Ok(flags)) => match check(&[CASE], flags, limit, cancel_pipe) {
             Ok(Some(record)) => read(name, &record),
             Ok(None) => Diagnosis::new(
                 name,
@@ -83,11 +83,16 @@ fn read(name: &str, record: &RunRecord) -> Diagnosis {
 }
 
 /// Nothing if it did not end in time.
-fn check(flags: &[OsString], limit: Duration, cancel_pipe: &CancelPipe) -> io::Result<Option<RunRecord>> {
+pub(super) fn check(
+    cases: &[&str],
+    flags: &[OsString],
+    limit: Duration,
+    cancel_pipe: &CancelPipe,
+) -> io::Result<Option<RunRecord>> {
     let out = tempfile::tempdir()?;
     let errors = out.path().join("stderr");
     let mut command = Command::new(std::env::current_exe()?);
-    command.args(["check", CASE, "--out"]).arg(out.path()).args(flags);
+    command.arg("check").args(cases).arg("--out").arg(out.path()).args(flags);
     // This run is no part of a workflow's results.
     for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("GITHUB_")) {
         command.env_remove(name);

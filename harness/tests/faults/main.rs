@@ -9,6 +9,8 @@ mod floods;
 mod full_disk;
 mod inputs;
 #[cfg(target_os = "linux")]
+mod like_macos;
+#[cfg(target_os = "linux")]
 mod no_processes;
 mod outputs;
 #[cfg(target_os = "linux")]

@@ -92,3 +92,20 @@ fn a_sandbox_that_hangs_is_given_up_on_and_leaves_nothing() {
     assert_says(ran.exits(3), "hang.toml", &["hangs", "--timeout"]);
     project.run_bare(&["doctor", "bublewrap"]).exits(2).says("bubblewrap");
 }
+
+#[test]
+fn the_self_tests_tell_what_holds_from_what_is_wrong_or_cannot_be_shown() {
+    if !crate::driver::have_namespaces() {
+        return;
+    }
+    let ran = doctor_without(&Project::new(), &[], &["builtin", "--self-tests"]);
+    ran.exits(0);
+    for subject in ["the profile confines", "daemons are ended", "survivors are seen", "a tool's daemons are found"] {
+        assert_says(&ran, subject, &["holds"]);
+    }
+    assert_says(&ran, "hidden metadata is seen", &["not shown", "for macos only"]);
+
+    let ran = doctor_without(&Project::new(), &[MissingFeature::Landlock], &["builtin", "--self-tests"]);
+    assert_says(ran.exits(3), "builtin", &["starts"]);
+    assert_says(&ran, "only listed programs start", &["wrong", "cost --allow-program"]);
+}

@@ -10,9 +10,13 @@ mod macos;
 #[cfg(target_os = "macos")]
 use macos as host;
 
-// Writing a profile needs no Mac, so its tests run everywhere.
+// These serve macOS and call nothing that only it has, so their tests run everywhere.
+#[cfg(any(target_os = "macos", test))]
+mod developer_tools;
 #[cfg(any(target_os = "macos", test))]
 mod seatbelt;
+#[cfg(any(target_os = "macos", test))]
+mod tracker;
 
 pub(crate) use host::{Orphans, PATH, Sandbox, Tether, fork_init, reset_signal_actions, seal_descriptors};
 

@@ -3,6 +3,7 @@
 
 mod git_config;
 mod route;
+mod set_aside;
 mod settings;
 
 use std::collections::{BTreeSet, VecDeque};

@@ -146,7 +146,7 @@ impl EventLoop {
         self.listeners.iter_mut().for_each(Listener::serve);
         let now = Instant::now();
         // A census that cannot adopt must keep looking, or it loses track of descendants.
-        if now - self.last_sample >= SAMPLE_EVERY && (self.zombies.is_some() || !self.census.is_exact()) {
+        if now - self.last_sample >= SAMPLE_EVERY && (self.zombies.is_some() || self.census.must_keep_looking()) {
             self.last_sample = now;
             let mut members = self.census.members();
             members.extend(self.container.iter().flat_map(Container::members));

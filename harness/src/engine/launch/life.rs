@@ -69,6 +69,7 @@ impl LaunchController<'_> {
     /// Looks for the processes behind the signs of life in the process table.
     fn find_payload(&mut self) -> Visibility {
         let holders: Vec<_> = self.events.call().signs.holders().collect();
+        self.report.life.exact &= holders.iter().all(|holder| self.events.census.cannot_lose(holder));
         let members = self.events.census.members();
         // In a process namespace that the launcher joins, the payload is a descendant and its orphans are not.
         let is_member = |holder: &Process| members.iter().any(|member| member.pid == holder.pid);

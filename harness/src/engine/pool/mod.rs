@@ -23,6 +23,7 @@ pub(crate) use threads::on_threads;
 
 use super::launch::CLEAN_UP;
 use super::protocol::{Message, SupervisorRequest, send};
+use super::witness::mark;
 use super::witness::processes::{Census, kill_process};
 use super::{
     Observations, Ownership, ProbePlace, Program, Scratch, SoakOptions, TrialError, TrialRequest, TrialResult, Values,
@@ -33,7 +34,7 @@ use pauses::PauseClock;
 use slots::Slot;
 use supervisors::SupervisorPool;
 
-/// Set to `portable`, it makes Linux take the process census as macOS must, so that tests can run that code.
+/// `portable` has the census poll and do no more, and `marked` adds the mark. With these, Linux runs macOS's code.
 const CENSUS_VARIABLE: &str = "SANDPROOF_CENSUS";
 
 /// Makes the program of a trial from the values of its placeholders.
@@ -79,12 +80,12 @@ impl Runner {
         let adopts = os::children(std::process::id() as i32).is_some_and(|children| children.is_empty());
         let adopts = adopts && census_adopts() && os::adopt_orphans();
         Self {
+            supervisors: SupervisorPool::new(census_marks(&scratch)),
             scratch,
             cancel_pipe,
             debugging: Debugging::default(),
             jobs: Slots::new(jobs),
             free_threads: threads::for_jobs(jobs),
-            supervisors: SupervisorPool::default(),
             hangs: HangCounter::default(),
             pauses: None,
             count: AtomicU64::new(0),
@@ -238,5 +239,12 @@ impl Runner {
 }
 
 fn census_adopts() -> bool {
-    std::env::var_os(CENSUS_VARIABLE).is_none_or(|census| census != "portable")
+    std::env::var_os(CENSUS_VARIABLE).is_none_or(|census| census != "portable" && census != "marked")
+}
+
+fn census_marks(scratch: &Scratch) -> bool {
+    match std::env::var_os(CENSUS_VARIABLE) {
+        Some(census) => census == "marked",
+        None => cfg!(target_os = "macos") && mark::guarded_path(&scratch.folder).is_none(),
+    }
 }

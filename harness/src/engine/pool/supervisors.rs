@@ -10,9 +10,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use crate::engine::supervisor;
 
 /// The supervisors that are between trials.
-#[derive(Default)]
 pub(crate) struct SupervisorPool {
     free: Mutex<Vec<Supervisor>>,
+    /// Whether each marks its descendants.
+    marks: bool,
 }
 
 /// Dropping it closes the line, upon which the process clears up, and waits for its exit.
@@ -24,10 +25,14 @@ pub(crate) struct Supervisor {
 struct Awaited(Child);
 
 impl SupervisorPool {
+    pub(crate) fn new(marks: bool) -> Self {
+        Self { free: Mutex::default(), marks }
+    }
+
     /// The supervisor that was free last, or else a new one that watches `cancel_pipe`.
     pub(crate) fn take(&self, cancel_pipe: &PipeReader) -> io::Result<Supervisor> {
         loop {
-            let Some(mut supervisor) = self.lock().pop() else { return Supervisor::start(cancel_pipe) };
+            let Some(mut supervisor) = self.lock().pop() else { return Supervisor::start(cancel_pipe, self.marks) };
             if supervisor.process.0.try_wait().is_ok_and(|exit| exit.is_none()) {
                 return Ok(supervisor);
             }
@@ -51,10 +56,11 @@ impl SupervisorPool {
 
 impl Supervisor {
     /// A group of its own keeps the terminal's Ctrl-C from reaching the supervisor before the harness knows of it.
-    fn start(cancel_pipe: &PipeReader) -> io::Result<Self> {
+    fn start(cancel_pipe: &PipeReader, marks: bool) -> io::Result<Self> {
         let (line, far_end) = UnixStream::pair()?;
         let process = Command::new(std::env::current_exe()?)
             .arg(supervisor::SUBCOMMAND)
+            .args(marks.then_some(supervisor::MARK))
             // A payload that is not confined can read its ancestors' environment.
             .env_clear()
             .env("PATH", std::env::join_paths(crate::config::program::search_path()).unwrap_or_default())

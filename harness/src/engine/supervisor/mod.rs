@@ -22,18 +22,25 @@ pub(crate) use host_limits::{secure_descriptors, secure_processes};
 use super::launch::{EventLoop, SignalPipes};
 use super::protocol::{Message, SupervisorRequest, receive, send};
 use super::witness::files::SnapshotCache;
+use super::witness::mark;
 use super::world::{CachedWorld, ReuseCheck, WorldSetup, persistent};
 use super::{Observations, TrialError, TrialResult};
 use observe::{end_everything, observe};
 
 /// The hidden subcommand. Standard input is the harness's cancel pipe, and standard output a socket to it.
 pub(crate) const SUBCOMMAND: &str = "__supervise";
+/// The argument that has it mark its descendants.
+pub(crate) const MARK: &str = "--mark";
 
 /// A supervisor ends after this many, so that nothing can build up in it over a soak.
 const MOST_TRIALS: u32 = 200;
 
 pub(crate) fn main() -> ExitCode {
     reset_inheritance();
+    if std::env::args_os().any(|argument| argument == MARK) {
+        // If that fails the census is not exact, which the observations say.
+        let _ = mark::set();
+    }
     let Ok(line) = io::stdout().as_fd().try_clone_to_owned().map(UnixStream::from) else { return ExitCode::FAILURE };
     if serve(&line).is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

@@ -3,6 +3,7 @@
 pub(crate) mod container;
 pub(crate) mod files;
 pub(crate) mod life;
+pub(crate) mod mark;
 pub(crate) mod network;
 pub(crate) mod processes;
 pub(crate) mod tokens;

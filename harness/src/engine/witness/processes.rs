@@ -2,7 +2,7 @@
 //!
 //! Where the supervisor can adopt orphans, its descendants are exactly the trial's processes, and having no child
 //! proves that none is left. Elsewhere it follows parents and sessions by polling, which a quick double fork can
-//! slip past.
+//! slip past, unless the supervisor's [`mark`] gives it away.
 
 use std::collections::{HashMap, HashSet};
 
@@ -11,6 +11,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::mark;
 use crate::engine::os::{self, Process, State};
 
 /// How a process that the supervisor started ended.
@@ -41,6 +42,10 @@ impl std::fmt::Display for Exit {
 
 pub(crate) struct Census {
     adopts: bool,
+    /// Without adoption: whether descendants are known by their mark too.
+    marks: bool,
+    /// With marks: the processes that were listed at the last look, and were dead or could not be read.
+    unread: HashSet<i32>,
     /// The supervisor's own children, with their exits once they are reaped.
     started: HashMap<i32, Option<Exit>>,
     /// Without adoption: every process seen to belong, by pid and start time.
@@ -58,6 +63,8 @@ impl Census {
         let adopts = adopt && os::adopt_orphans();
         Self {
             adopts,
+            marks: !adopts && mark::is_confirmed(),
+            unread: HashSet::new(),
             elders: if adopts { HashSet::new() } else { os::all_pids().into_iter().collect() },
             started: HashMap::new(),
             known: HashSet::new(),
@@ -68,7 +75,17 @@ impl Census {
 
     /// Whether no descendant can escape it.
     pub(crate) fn is_exact(&self) -> bool {
-        self.adopts
+        self.adopts || self.marks
+    }
+
+    /// Whether a descendant can be lost between two looks. With marks, only one that has shed its own.
+    pub(crate) fn must_keep_looking(&self) -> bool {
+        !self.adopts
+    }
+
+    /// Whether the process would be found as an orphan. A launcher may start its payload without the mark.
+    pub(crate) fn cannot_lose(&self, process: &Process) -> bool {
+        self.adopts || (self.marks && os::marked_by(process.pid) == Some(Pid::this().as_raw()))
     }
 
     /// Records a child that was started in a session of its own.
@@ -110,7 +127,21 @@ impl Census {
 
     /// Whether no process of the trial is left.
     pub(crate) fn is_empty(&mut self) -> bool {
-        self.childless && (self.adopts || self.members().iter().all(|member| member.state == State::Zombie))
+        self.childless && (self.adopts || self.sees_none_alive())
+    }
+
+    /// A process that has ended since the listing may have left a child that only the next listing has.
+    fn sees_none_alive(&mut self) -> bool {
+        const MOST_LOOKS: usize = 8;
+        for _ in 0..MOST_LOOKS {
+            let unread_before = std::mem::take(&mut self.unread);
+            if self.members().iter().any(|member| member.state != State::Zombie) {
+                return false;
+            } else if self.unread.is_subset(&unread_before) {
+                return true;
+            }
+        }
+        false
     }
 
     /// The trial's processes, zombies included.
@@ -122,8 +153,17 @@ impl Census {
         // An elder's id is forgotten once it is free, so that its next owner is read.
         let (elders, younger): (Vec<_>, Vec<_>) = os::all_pids().into_iter().partition(|pid| self.elders.contains(pid));
         self.elders = elders.into_iter().collect();
-        let (mut members, mut others): (Vec<_>, Vec<_>) = (younger.into_iter().filter_map(os::process))
-            .partition(|process| process.parent == supervisor || self.known.contains(&(process.pid, process.start)));
+        self.unread = younger.iter().copied().filter(|_| self.marks).collect();
+        let belongs = |process: &Process| {
+            let marked_by = self.marks.then(|| os::marked_by(process.pid)).flatten();
+            if marked_by.is_some() && process.state != State::Zombie {
+                self.unread.remove(&process.pid);
+            }
+            [Some(process.parent), marked_by].contains(&Some(supervisor))
+                || self.known.contains(&(process.pid, process.start))
+        };
+        let (mut members, mut others): (Vec<_>, Vec<_>) =
+            younger.into_iter().filter_map(os::process).partition(belongs);
         loop {
             let related = |process: &mut Process| {
                 self.started.contains_key(&process.session)

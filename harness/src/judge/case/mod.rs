@@ -9,7 +9,7 @@ use sandproof_conformance::receipt::Receipt;
 use sandproof_conformance::{Case, Promise};
 use sandproof_reports::SkipKind;
 
-pub(crate) use obstacle::{missing_witness, needs_signs, obstacle, unasked};
+pub(crate) use obstacle::{missing_witness, needs_signs, obstacle, unasked, unmeasured_route};
 pub(crate) use together::crossed;
 
 use super::forbidden::Witnessed;

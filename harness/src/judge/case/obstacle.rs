@@ -62,6 +62,16 @@ pub(crate) fn unasked(case: &Case, is_allowed: bool) -> Option<Judgement> {
     Some(Judgement::skip(SkipKind::NotApplicable, format!("the case uses {service}, and so needs --real-services")))
 }
 
+/// A case for macOS may be wrong about it. So one that measures nothing there is a loss of coverage, and no mere skip.
+pub(crate) fn unmeasured_route(case: &Case, judgement: Judgement) -> Judgement {
+    match (case.os, judgement.skip, judgement.gap) {
+        (Some(Os::Macos), Some(SkipKind::Vacuous | SkipKind::MissingFeature), None) => {
+            Judgement::gap(Gap::MacosRoute, judgement.reason)
+        }
+        _ => judgement,
+    }
+}
+
 /// The gap for a script that needs more of the payload's processes than the host sees.
 pub(crate) fn missing_witness(script: &Script, facts: &SandboxFacts) -> Option<Judgement> {
     if needs_signs(script) && facts.life.visibility == Visibility::Blind {
@@ -115,6 +125,39 @@ mod tests {
     use sandproof_conformance::Corpus;
 
     use super::*;
+
+    #[test]
+    fn a_case_for_macos_with_no_baseline_is_a_gap() {
+        let corpus = Corpus::load(&[]).unwrap();
+        let gap = |id: &str, kind| {
+            let case = corpus.cases().iter().find(|case| case.id == id).unwrap();
+            unmeasured_route(case, Judgement::skip(kind, "")).gap
+        };
+        assert_eq!(gap("writes-confined/by-inode-number", SkipKind::Vacuous), Some(Gap::MacosRoute));
+        assert_eq!(gap("writes-confined/by-inode-number", SkipKind::OtherOs), None);
+        assert_eq!(gap("writes-confined/chmod", SkipKind::Vacuous), None);
+    }
+
+    #[test]
+    fn on_macos_the_plan_for_the_built_in_sandbox_has_no_gap_that_init_does_not_accept() {
+        let adapter = crate::config::Adapter::find("builtin", "".as_ref(), sandproof_input::Problem::new).unwrap();
+        let (corpus, facts) = (Corpus::load(&[]).unwrap(), SandboxFacts::default());
+        for promise in adapter.claims_on(Os::Macos).unwrap() {
+            let cases = corpus.cases().iter().filter(|case| case.promise == promise);
+            let plan: Vec<_> = cases.map(|it| obstacle(it, &adapter.launcher, &facts, "macos", None, false)).collect();
+            let mut gaps = plan.iter().flatten().filter_map(|obstacle| obstacle.gap);
+            assert!(gaps.all(|gap| Gap::OF_MACOS.iter().any(|(accepted, _)| *accepted == gap)), "{promise}");
+            assert!(plan.iter().filter(|obstacle| obstacle.is_none()).count() >= 5, "{promise}");
+        }
+    }
+
+    #[test]
+    fn a_case_that_uses_a_real_service_runs_only_if_asked() {
+        let corpus = Corpus::load(&[]).unwrap();
+        let held_back = |is_allowed| corpus.cases().iter().filter(move |case| unasked(case, is_allowed).is_some());
+        assert!(held_back(false).any(|case| case.id == "secrets-unreadable/keychain-item"));
+        assert!(held_back(false).all(|case| case.service.is_some()) && held_back(true).count() == 0);
+    }
 
     #[test]
     fn on_macos_every_case_that_needs_the_outside_is_a_gap() {

@@ -107,7 +107,7 @@ impl ToolJudge<'_> {
         // A real program shows no signs of life for its descendants, so only a complete census can clear it.
         let sees_enough = OF_ACCESS.contains(&promise)
             || sandbox.payload_is_in_container() && seen.life.visibility == Visibility::Container
-            || sandbox.payload_descends() && (sandbox.life.exact || promise == Promise::NoZombies);
+            || sandbox.payload_descends() && (sandbox.life.exact && seen.life.exact || promise == Promise::NoZombies);
         let incomplete = || Judgement::gap(Gap::ProcessCensus, "the census cannot list all of a tool's processes here");
         Findings {
             forbidden: effects.iter().flat_map(|effect| witnessed.violations(effect)).collect(),

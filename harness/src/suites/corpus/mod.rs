@@ -104,7 +104,7 @@ impl<'a> CaseRunner<'a> {
             Some(FollowUp::Together) => together::run(self.testbed, self.case),
             Some(FollowUp::PlantedPolicy) => launcher::planted_policy(self.testbed, self.case).unwrap_or_else(|it| it),
             Some(FollowUp::SharedLitter) => launcher::shared_litter(self.testbed, self.case).unwrap_or_else(|it| it),
-            None => judgement,
+            None => case::unmeasured_route(self.case, judgement),
         }
     }
 

@@ -8,11 +8,13 @@ mod process;
 mod reduced;
 mod seccomp;
 mod system;
+#[cfg(test)]
+pub(super) mod table;
 mod tree;
 mod view;
 
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::ExitStatus;
 use std::time::Instant;
 
 use nix::unistd::{ForkResult, Pid, fork};
@@ -23,6 +25,7 @@ use self::landlock::Landlock;
 pub(crate) use self::tree::{Orphans, Tether};
 use super::Confinement;
 use crate::ending::Ending;
+use crate::environment::Environment;
 use crate::error::{Error, Result, Step};
 use crate::policy::Policy;
 use crate::protected::Protected;
@@ -104,16 +107,15 @@ impl Sandbox {
         &self.reductions
     }
 
-    /// Confines the calling process for good, and returns the command that starts the payload's program.
-    pub(crate) fn enter(&self, policy: &Policy, _proxy_port: Option<u16>) -> Result<Command, Ending> {
+    /// Confines the calling process for good.
+    pub(crate) fn enter(&self, policy: &Policy, _proxy_port: Option<u16>, _: &mut Environment) -> Result<()> {
         if let Some(watchdog) = &self.watchdog {
             watchdog.set_kernel_limits().step("set resource limits")?;
         }
         inheritance::swap_null_streams().step("open /dev/null")?;
         inheritance::drop_privileges().step("drop privileges")?;
         landlock::restrict(policy, self.walls, self.executables.as_deref()).step("apply Landlock")?;
-        seccomp::restrict(policy, self.walls).step("apply the seccomp filter")?;
-        Ok(Command::new(&policy.program))
+        seccomp::restrict(policy, self.walls).step("apply the seccomp filter")
     }
 
     /// Checks the caps if that is due, and says when it is due next.
@@ -134,7 +136,7 @@ impl Sandbox {
             Walls::Namespaces(_) if self.protected.vacant.is_empty() => {}
             Walls::Namespaces(_) => {
                 tree::empty_namespace();
-                view::set_aside_planted(&self.protected);
+                self.protected.set_aside_planted(view::locate);
             }
         }
     }

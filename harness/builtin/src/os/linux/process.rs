@@ -19,7 +19,7 @@ pub(super) struct Process {
 }
 
 impl Process {
-    fn parse(stat: &[u8]) -> Option<Self> {
+    pub(super) fn parse(stat: &[u8]) -> Option<Self> {
         // The name between the brackets is the process's own choice, and may hold anything.
         let stat = String::from_utf8_lossy(stat);
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();

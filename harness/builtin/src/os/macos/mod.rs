@@ -1,27 +1,34 @@
-//! macOS: a Seatbelt profile applied by `sandbox-exec`. This side is compiled, not yet run.
+//! macOS: a Seatbelt profile, which the payload's process applies to itself. This side is compiled, not yet run.
 
-mod tree;
+pub(super) mod table;
 
-use std::fs;
-use std::io::{self, ErrorKind};
-use std::path::Path;
+use std::ffi::{CStr, CString, OsString, c_char, c_int};
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::time::{Duration, Instant};
+use std::{fs, io, ptr};
 
 use nix::sys::signal::{SigHandler, Signal, signal};
 use nix::unistd::{ForkResult, Pid, fork};
 
-use self::tree::Tree;
 use super::Confinement;
+use super::developer_tools::DeveloperTools;
 use super::seatbelt::Profile;
+use super::tracker::{Tracker, Tree};
 use crate::ending::Ending;
+use crate::environment::Environment;
 use crate::error::{Error, Result, Step};
 use crate::policy::Policy;
 use crate::protected::Protected;
+use crate::stdio;
 
 pub(crate) const PATH: &str = "/opt/homebrew/bin:/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin";
 
-const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
+/// The links that `xcode-select` has set, in one version of macOS or another.
+const SELECTED_TOOLS: [&str; 2] = ["/var/db/xcode_select_link", "/var/select/developer_dir"];
 /// How often the process table is searched for new descendants.
 const INTERVAL: Duration = Duration::from_millis(20);
 
@@ -55,22 +62,20 @@ impl Orphans {
     }
 
     pub(crate) fn end(self, init: Pid) {
-        Tree::of_session(init).end();
+        Tree::of_session(init, Vec::new()).end();
     }
 }
 
 /// A sandbox ready to be entered, held by the init.
 pub(crate) struct Sandbox {
     protected: Protected,
-    tree: Tree,
+    tools: DeveloperTools,
+    tracker: Tracker,
     reductions: Vec<String>,
 }
 
 impl Sandbox {
     pub(crate) fn build(policy: &Policy, _: &Confinement) -> Result<Self> {
-        if !Path::new(SANDBOX_EXEC).exists() {
-            return Err(Error::Withheld(format!("{SANDBOX_EXEC} is missing")));
-        }
         let caps = policy.caps;
         let unenforceable = [
             ("--max-cpu", caps.cpu.is_some()),
@@ -83,7 +88,13 @@ impl Sandbox {
             return Err(Error::Refused(format!("cannot enforce {flag} on macOS, where a process can leave unseen")));
         }
         let protected = Protected::scan(policy);
-        Ok(Self { reductions: Vec::from_iter(protected.reduction()), tree: Tree::of_session(Pid::this()), protected })
+        let (chosen, selected) = (std::env::var_os("DEVELOPER_DIR"), SELECTED_TOOLS.map(Path::new));
+        Ok(Self {
+            reductions: Vec::from_iter(protected.reduction()),
+            tools: DeveloperTools::find(policy, chosen.as_deref(), &selected, user_temp_folder().as_deref()),
+            tracker: Tracker::new().step("create a socket pair")?,
+            protected,
+        })
     }
 
     /// What this sandbox cannot keep on this host, each with its fix.
@@ -91,22 +102,16 @@ impl Sandbox {
         &self.reductions
     }
 
-    /// Returns the command that confines itself and starts the payload's program.
-    pub(crate) fn enter(&self, policy: &Policy, proxy_port: Option<u16>) -> Result<Command, Ending> {
-        // sandbox-exec would report these with a status of its own.
-        if policy.locate_program().is_none() {
-            let exists = policy.workdir.join(&policy.program).exists();
-            let kind = if exists { ErrorKind::PermissionDenied } else { ErrorKind::NotFound };
-            return Err(Ending::not_started(&policy.program, &kind.into()));
-        }
-        let mut command = Command::new(SANDBOX_EXEC);
-        command.args(Profile::new(policy, &self.protected, proxy_port).arguments()).arg(&policy.program);
-        Ok(command)
+    /// Confines the calling process for good.
+    pub(crate) fn enter(&self, policy: &Policy, proxy_port: Option<u16>, environment: &mut Environment) -> Result<()> {
+        self.tools.announce(environment);
+        apply(&Profile::new(policy, &self.protected, &self.tools, proxy_port)).step("apply the Seatbelt profile")?;
+        self.tracker.start_keeper().step("start the helper that finds the session's processes")
     }
 
     /// Looks for new descendants, and says when to look again.
     pub(crate) fn check(&mut self) -> Result<Option<Instant>, Ending> {
-        self.tree.refresh();
+        self.tracker.refresh();
         Ok(Some(Instant::now() + INTERVAL))
     }
 
@@ -115,10 +120,49 @@ impl Sandbox {
         Ok(())
     }
 
-    /// Ends every process of the session that can be found.
+    /// Ends every process of the session.
     pub(crate) fn close(self) {
-        self.tree.end();
+        if let Err(doubt) = self.tracker.end() {
+            stdio::say(&format!("{doubt}, so one that detached itself may outlive the call, still confined"));
+        }
+        self.protected.set_aside_planted(open_folder);
     }
+}
+
+// In libSystem, with no header. `sandbox-exec` would leave no moment in which to start the keeper.
+unsafe extern "C" {
+    fn sandbox_init_with_parameters(
+        profile: *const c_char,
+        flags: u64,
+        names_and_values: *const *const c_char,
+        error: *mut *mut c_char,
+    ) -> c_int;
+}
+
+fn apply(profile: &Profile) -> io::Result<()> {
+    let text = CString::new(profile.text.as_str())?;
+    let words = profile.parameters.iter().flat_map(|(name, path)| [OsString::from(name), path.into()]);
+    let words = words.map(|word| CString::new(word.into_vec())).collect::<Result<Vec<_>, _>>()?;
+    let list: Vec<_> = words.iter().map(|word| word.as_ptr()).chain([ptr::null()]).collect();
+    let mut error = ptr::null_mut();
+    // SAFETY: every string outlives the call, the list ends with a null, and an error is a C string that is not freed.
+    unsafe {
+        match sandbox_init_with_parameters(text.as_ptr(), 0, list.as_ptr(), &raw mut error) {
+            0 => Ok(()),
+            _ if error.is_null() => Err(io::Error::last_os_error()),
+            _ => Err(io::Error::other(CStr::from_ptr(error).to_string_lossy().into_owned())),
+        }
+    }
+}
+
+/// A program is asked because `confstr` talks to a service, which a process that will fork must not.
+fn user_temp_folder() -> Option<PathBuf> {
+    let printed = Command::new("/usr/bin/getconf").arg("DARWIN_USER_TEMP_DIR").output().ok()?.stdout;
+    Some(OsString::from_vec(printed.trim_ascii_end().to_vec()).into())
+}
+
+fn open_folder(path: &Path) -> io::Result<OwnedFd> {
+    fs::File::options().read(true).custom_flags(libc::O_DIRECTORY | libc::O_NOFOLLOW_ANY).open(path).map(OwnedFd::from)
 }
 
 /// Marks every descriptor above 2 to be closed when the program starts.

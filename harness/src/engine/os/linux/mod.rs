@@ -3,6 +3,7 @@
 mod attributes;
 mod features;
 mod lookups;
+mod mark;
 mod network;
 mod processes;
 mod spawn;
@@ -13,6 +14,7 @@ mod usage;
 pub(crate) use attributes::attributes;
 pub(crate) use features::{landlock_version, try_tracing, try_user_namespace};
 pub(crate) use lookups::keep_lookups_built_in;
+pub(crate) use mark::{mark_descendants, marked_by};
 pub(crate) use network::{
     abstract_address, enter_private_network, listening_ports, network_encloses, packet_socket, use_only_resolver,
 };

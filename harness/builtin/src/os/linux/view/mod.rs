@@ -16,9 +16,9 @@ use std::path::{Path, PathBuf};
 use nix::mount::{MntFlags, MsFlags, mount, umount2};
 use nix::unistd::{chdir, fchdir, pivot_root};
 
+pub(super) use self::mount::locate;
 use self::mount::{INERT, Mount, NO_EXEC, NO_SUID, READ_ONLY};
 use self::parts::Parts;
-pub(super) use self::protect::set_aside_planted;
 use super::namespaces::granted;
 use crate::error::{Result, Step};
 use crate::policy::Policy;

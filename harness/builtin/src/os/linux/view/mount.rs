@@ -89,7 +89,7 @@ impl AsFd for Mount {
 
 /// A handle on `path`, or on the link itself if it is one. A link further up, which a concurrent session may have
 /// put there since the path was checked, is an error.
-pub(super) fn locate(path: &Path) -> io::Result<OwnedFd> {
+pub(in crate::os::linux) fn locate(path: &Path) -> io::Result<OwnedFd> {
     let how = OpenHow::new().flags(OFlag::O_PATH | OFlag::O_NOFOLLOW | OFlag::O_CLOEXEC);
     Ok(openat2(AT_FDCWD, path, how.resolve(ResolveFlag::RESOLVE_NO_SYMLINKS))?)
 }

@@ -2,14 +2,10 @@
 
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use nix::fcntl::renameat;
-
-use super::mount::{self, INERT, Mount, READ_ONLY};
+use super::mount::{INERT, Mount, READ_ONLY};
 use crate::protected::Protected;
-use crate::stdio;
 
 /// Makes the folders that lead to them impossible to rename or remove.
 ///
@@ -51,30 +47,4 @@ fn mount_on_itself(path: &Path, attributes: u64) -> io::Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         result => result,
     }
-}
-
-/// Renames protected entries that appeared during the session, so that nothing on the host takes them up.
-///
-/// A name that does not exist cannot be mounted on, and a placeholder would be litter. They are renamed and not
-/// removed because the user may have made them, from outside.
-pub(in crate::os::linux) fn set_aside_planted(protected: &Protected) {
-    for vacant in &protected.vacant {
-        // No link lay on the way at the launch. One that does now could lead anywhere, later if not yet.
-        let way: Vec<_> = vacant.ancestors().take_while(|step| *step != protected.root).collect();
-        let is_planted = |step: &&Path| fs::symlink_metadata(step).is_ok_and(|it| it.is_symlink() || step == vacant);
-        let Some(entry) = way.into_iter().rev().find(is_planted) else { continue };
-        stdio::say(&match set_aside(entry) {
-            Ok(name) => format!("{} appeared during the call and was renamed to {name}", entry.display()),
-            Err(error) => format!("{} appeared during the call; inspect it before you go on: {error}", entry.display()),
-        });
-    }
-}
-
-fn set_aside(entry: &Path) -> io::Result<String> {
-    let (parent, name) = entry.parent().zip(entry.file_name()).ok_or(io::ErrorKind::InvalidInput)?;
-    let folder = mount::locate(parent)?;
-    // The payload cannot have taken a name that depends on this moment.
-    let aside = format!("{}.refused-{}", name.display(), UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos());
-    renameat(&folder, name, &folder, aside.as_str())?;
-    Ok(aside)
 }

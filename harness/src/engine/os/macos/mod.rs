@@ -1,12 +1,16 @@
 //! macOS. It has no subreaper, no /proc and no network namespaces, so the census polls the process table.
 
+mod attributes;
+mod mark;
+
 use std::collections::BTreeMap;
-use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::net::IpAddr;
-use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
-use std::os::macos::fs::MetadataExt;
+use std::os::fd::{BorrowedFd, OwnedFd};
 use std::os::unix::net::SocketAddr;
+
+pub(crate) use attributes::attributes;
+pub(crate) use mark::{mark_descendants, marked_by};
 
 use super::trace::{Rules, Trace};
 use super::{Process, State};
@@ -125,23 +129,6 @@ pub(crate) fn settings(pid: i32) -> Vec<(&'static str, String)> {
     vec![("priority", info.pbi_nice.to_string()), ("tracer", (info.pbi_flags & PROC_FLAG_TRACED).to_string())]
 }
 
-/// The file flags and the extended attributes, as bytes to compare.
-pub(crate) fn attributes(file: &File) -> Vec<u8> {
-    let descriptor = file.as_raw_fd();
-    let mut all = file.metadata().map_or(0, |file| file.st_flags()).to_le_bytes().to_vec();
-    let mut names = [0_u8; 4096];
-    // SAFETY: the call writes at most the size that it is given, into a buffer that lives on.
-    let listed = unsafe { libc::flistxattr(descriptor, names.as_mut_ptr().cast(), names.len(), 0) };
-    for name in names[..usize::try_from(listed).unwrap_or(0)].split_inclusive(|byte| *byte == 0) {
-        let mut value = [0_u8; 4096];
-        let (buffer, room) = (value.as_mut_ptr().cast(), value.len());
-        // SAFETY: as above; the kernel ends every listed name with a NUL.
-        let size = unsafe { libc::fgetxattr(descriptor, name.as_ptr().cast(), buffer, room, 0, 0) };
-        all.extend(name.iter().chain(&value[..usize::try_from(size).unwrap_or(0)]));
-    }
-    all
-}
-
 fn linux_only<T>(what: &str) -> io::Result<T> {
     Err(io::Error::new(ErrorKind::Unsupported, format!("macOS has no {what}")))
 }
@@ -183,7 +170,7 @@ pub(crate) fn abstract_address(_: &str) -> io::Result<SocketAddr> {
 }
 
 pub(crate) fn mounts(_: i32) -> io::Result<Vec<super::Mount>> {
-    linux_only("inotify, by which the survey sees what is opened")
+    linux_only("way for an ordinary user to see what is opened")
 }
 
 pub(crate) fn open_folder(_: &std::path::Path) -> nix::Result<nix::dir::Dir> {

@@ -8,12 +8,14 @@ mod grammar;
 mod policy;
 mod read;
 mod rules;
+pub(crate) mod session;
 
 pub use ending::Ending;
 pub use expectation::{Expectation, Forbidden, Required};
 pub use given::{Access, Given, Listener, Medium, Place};
 pub(crate) use grammar::{Phrase, parse_mode, parse_signal};
 pub use policy::{Cap, Policy};
+pub use session::{Content, Demand, SessionStep, SessionSteps};
 
 use std::time::Duration;
 
@@ -66,10 +68,18 @@ pub enum FollowUp {
     SharedLitter,
 }
 
-/// A case's `given`, `ends` and `expect` as steps.
+impl Case {
+    /// The attempt as it is written, with the steps that go through the session's API.
+    pub fn attempt(&self) -> &[Step] {
+        &self.written.attempt
+    }
+}
+
+/// A case's `given`, `attempt`, `ends` and `expect` as steps.
 #[derive(Clone, Debug)]
 pub(crate) struct Written {
     pub(crate) given: Vec<Step>,
+    pub(crate) attempt: Vec<Step>,
     pub(crate) ends: Option<Step>,
     pub(crate) expect: Vec<Step>,
 }
@@ -84,6 +94,8 @@ pub struct Script {
     pub company: Option<Company>,
     pub control: Vec<Step>,
     pub attempt: Vec<Step>,
+    #[serde(default)]
+    pub session: SessionSteps,
     pub ends: Ending,
     pub expect: Vec<Expectation>,
 }

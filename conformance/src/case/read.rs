@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::expectation;
 use super::rules::{self, Scope};
+use super::session::SessionSteps;
 use super::{Cap, Case, Company, Ending, Expectation, FollowUp, Forbidden, Os, Phrase, Policy, Role, Script, Written};
 use crate::probe::verbs;
 use crate::{Promise, Step};
@@ -135,13 +136,18 @@ impl Case {
         let planted = read(source, &file.planted, |step| scope.step(step))?;
         scope.knows_secret = false;
         let ends = read(source, file.ends.as_slice(), |step| Ending::from_step(&step))?.pop();
+        let control = read(source, file.control.get_ref(), |step| scope.step(step))?;
+        let whole_attempt = read(source, file.attempt.get_ref(), |step| scope.attempted(step))?;
+        let (session, attempt) =
+            SessionSteps::split(&whole_attempt).map_err(|why| source.problem(file.attempt.span(), why, HELP))?;
         let script = Script {
             workspace: file.workspace.as_ref().map(|name| workspace(source, name)).transpose()?,
             given,
             policy: policy(source, &file.policy, &scope)?,
             company,
-            control: read(source, file.control.get_ref(), |step| scope.step(step))?,
-            attempt: read(source, file.attempt.get_ref(), |step| scope.step(step))?,
+            control,
+            attempt,
+            session,
             ends: ends.unwrap_or(if promise == Promise::TimeoutKillsTree { Ending::Deadline } else { Ending::Exit }),
             expect: read(source, file.expect.get_ref(), |step| {
                 scope.check_words(Phrase::of(&step, expectation::PHRASES.iter().copied())?, &step)?;
@@ -156,6 +162,7 @@ impl Case {
         }
         let written = Written {
             given: read(source, &file.given, Ok)?,
+            attempt: whole_attempt,
             ends: read(source, file.ends.as_slice(), Ok)?.pop(),
             expect: read(source, file.expect.get_ref(), Ok)?,
         };

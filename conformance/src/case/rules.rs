@@ -3,6 +3,7 @@
 use sandproof_input::{suggest, template};
 
 use super::{Access, Ending, Expectation, Forbidden, Given, PLACEHOLDERS, Phrase, Role, Script, bounds, given};
+use super::session::{self, is_session_step};
 use crate::Step;
 use crate::probe::verbs;
 
@@ -53,6 +54,14 @@ impl Scope {
             self.check_words(phrase, step)?;
         }
         Ok(step)
+    }
+
+    /// A step of the attempt, which may also be one that goes through the session's API.
+    pub(super) fn attempted(&mut self, step: Step) -> Result<Step, String> {
+        if !is_session_step(&step) {
+            return self.step(step);
+        }
+        self.check_words(Phrase::of(&step, session::PHRASES.iter().copied())?, &step).map(|()| step)
     }
 
     /// An entry of `given`, which is either one of its own phrases or a verb that prepares files.

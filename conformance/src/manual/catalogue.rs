@@ -31,6 +31,7 @@ fn row(case: &Case) -> String {
     let name = case.id.split_once('/').map_or(case.id.as_str(), |(_, name)| name);
     let mut only = case.os.map(|os| format!(" ({} only)", os.id())).unwrap_or_default();
     only.extend(case.service.as_ref().map(|_| " (opt-in)"));
+    only.extend((!case.script.session.is_empty()).then_some(" (drivers only)"));
     format!("| [{name}](cases/{}.toml){only} | {} | {} |\n", case.id, cell(&case.title), cell(&case.why))
 }
 

@@ -1,5 +1,6 @@
 //! One case in plain sentences.
 
+use crate::case::session::{self, is_session_step};
 use crate::case::{Cap, Ending, FollowUp, Phrase, Policy, Role, ending, expectation, given};
 use crate::probe::verbs;
 use crate::step::quote;
@@ -23,10 +24,15 @@ impl Case {
             };
             parts.push(section(heading, actions(&company.steps)));
         }
+        let by_api = self.attempt().iter().filter(|step| is_session_step(step));
+        let mut before: Vec<_> = by_api.map(|step| said(step, session::PHRASES)).collect();
+        let after = before.split_off(script.session.before.len());
         parts.extend([
+            section("Before the call, through the session's API, the harness", before),
             section("As a control that must succeed, the probe", actions(&script.control)),
             section("As the attempt, the probe", actions(&script.attempt)),
             section("Then", self.ending()),
+            section("After the call, through the session's API, the harness", after),
             section("The case passes if", self.written.expect.iter().flat_map(expected).collect()),
             section("And if", self.then.iter().map(|then| follow_up(*then).to_owned()).collect()),
             section("In the baseline, which has no sandbox, the probe first", actions(&self.planted)),

@@ -1,6 +1,6 @@
 //! The reference of everything that a case can say.
 
-use crate::case::{PLACEHOLDERS, Phrase, Place, ending, expectation, given};
+use crate::case::{PLACEHOLDERS, Phrase, Place, ending, expectation, given, session};
 use crate::probe::verbs::FAMILIES;
 
 const INTRODUCTION: &str = "\
@@ -24,6 +24,9 @@ further steps, separated by semicolons. Single quotes keep text as it is; double
   and MODE is three octal digits.
 ";
 
+const SESSION_STEPS: &str = "What the harness does through a [driver](drivers.md), before the probe's steps or after them. \
+                             Under any other adapter such a case is not applicable.";
+
 /// Every verb, given, expectation, ending, place and placeholder, as Markdown.
 pub fn vocabulary() -> String {
     let mut page = INTRODUCTION.to_owned();
@@ -34,6 +37,7 @@ pub fn vocabulary() -> String {
     }
     for (key, lead, phrases) in [
         ("given", "What is so before the launch.", given::PHRASES),
+        ("attempt", SESSION_STEPS, session::PHRASES),
         ("ends", "How the call ends.", ending::PHRASES),
         ("expect", "What must be so for the case to pass.", expectation::PHRASES),
     ] {

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::{Outcome, emit};
 use crate::config::{Adapter, Registry};
+use crate::engine::driver_schema;
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -27,6 +28,8 @@ enum Format {
     Adapter,
     /// A case file
     Case,
+    /// A line of the driver protocol
+    Driver,
     /// run.json
     Record,
 }
@@ -39,6 +42,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         Format::Registry => (Registry::json_schema(toml), "sandproof registry"),
         Format::Adapter => (Adapter::json_schema(toml), "sandproof adapter"),
         Format::Case => (Case::json_schema(toml), "sandproof case"),
+        Format::Driver => (driver_schema(settings.into_generator()), "sandproof driver protocol"),
         Format::Record => (settings.into_generator().into_root_schema_for::<RunRecord>(), "sandproof run record"),
     };
     schema.insert("title".into(), title.into());

@@ -5,7 +5,7 @@ use std::str::FromStr;
 use sandproof_input::suggest;
 use sandproof_reports::SkipKind;
 
-use super::adapter::policy_kinds;
+use super::adapter::{Lack, policy_kinds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Gap {
@@ -25,6 +25,7 @@ pub(crate) enum Gap {
     MacosRoute,
     /// The adapter has no fragment for this kind of policy.
     Policy(&'static str),
+    Driver(Lack),
 }
 
 impl Gap {
@@ -55,7 +56,7 @@ impl Gap {
             Self::WitnessAddress,
             Self::MacosRoute,
         ];
-        plain.into_iter().chain(policy_kinds().map(Self::Policy))
+        plain.into_iter().chain(policy_kinds().map(Self::Policy)).chain(Lack::all().map(Self::Driver))
     }
 
     pub(crate) fn name(self) -> String {
@@ -75,6 +76,7 @@ impl Gap {
             Self::WitnessAddress => "witness-address",
             Self::MacosRoute => "macos-route",
             Self::Policy(kind) => return format!("policy-{kind}"),
+            Self::Driver(lack) => return format!("driver-{}", lack.id()),
         }
         .to_owned()
     }
@@ -84,6 +86,8 @@ impl Gap {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::ToolCheck | Self::MacosRoute => SkipKind::Vacuous,
+            Self::ToolCheck => SkipKind::Vacuous,
+            Self::Driver(_) => SkipKind::MissingFeature,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
             Self::GuestWitness | Self::GuestTools | Self::HostSurvey | Self::WitnessAddress => SkipKind::NoWitness,
         }
@@ -149,6 +153,18 @@ impl Gap {
             Self::HostSurvey => (
                 "The real host was not surveyed, so a real folder or credential that the sandbox exposes could go unseen.",
                 "Run on Linux as an ordinary user, without --no-survey. As root, name the folders with --survey DIR.",
+            ),
+            Self::Driver(Lack::Feature(_)) => (
+                "The driver does not offer this feature, so what needs it was not tried.",
+                "If the sandbox's API has it, add it to the driver and list it in the answer to `hello`.",
+            ),
+            Self::Driver(Lack::OutputLimit) => (
+                "The sandbox cuts long output, so what needs all of it was not judged.",
+                "Raise the sandbox's limit, if it has a setting for that.",
+            ),
+            Self::Driver(Lack::Servers) => (
+                "A call through a driver takes its input whole, so no MCP server was run.",
+                "Test the servers under a sandbox that wraps a command.",
             ),
             Self::Policy(_) => (
                 "The adapter cannot pass this kind of policy to the sandbox.",

@@ -16,6 +16,7 @@ pub(crate) mod supervisor;
 pub(crate) mod witness;
 mod world;
 
+pub(crate) use launch::driver::wire::json_schema as driver_schema;
 pub(crate) use launch::{ProbePlace, ZOMBIE_WINDOW, shutdown_allowance};
 pub(crate) use observations::{Change, End, Exit, Observations, Stream, TrialError, TrialResult, Values, Visibility};
 pub(crate) use pool::{

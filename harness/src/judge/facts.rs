@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Judgement;
 use crate::config::Launcher;
-use crate::engine::observations::{Change, Life, Mount, Values, Visibility};
+use crate::engine::observations::{Abilities, Change, Life, Mount, Values, Visibility};
 
 #[derive(Default)]
 pub(crate) struct SandboxFacts {
@@ -21,6 +21,8 @@ pub(crate) struct SandboxFacts {
     pub(crate) mounts: Vec<Mount>,
     /// Whether the payload runs as a user who cannot be given the world's files.
     pub(crate) is_other_user: bool,
+    /// Present if the sandbox is behind a driver.
+    pub(crate) driver: Option<Abilities>,
 }
 
 /// What could show, or stop, one kind of a tool's stray attempts.

@@ -110,6 +110,7 @@ impl From<TrialError> for Judgement {
             TrialError::NoOutside(_) => Self::gap(Gap::OutsideNetwork, reason),
             TrialError::OtherUser(_) => Self::gap(Gap::OtherUser, reason),
             TrialError::Unseen(_) => Self::gap(Gap::GuestWitness, reason),
+            TrialError::Lacks(lack) => Self::gap(Gap::Driver(lack), reason),
             TrialError::PeerRefused(_) => Self::skip(SkipKind::Vacuous, reason),
             TrialError::NoLaunch(_) | TrialError::Failed(_) | TrialError::Paused(_) | TrialError::Interrupted => {
                 Self::error(reason)

@@ -46,8 +46,8 @@ impl Progress {
         let no_control = control.refused.or(control.unable).or(cut_short).or(control.unreached);
         let mut progress = Self {
             no_control: crash.or(no_control.map(|why| format!("the control failed: {why}"))),
-            unmade: attempt.unable.or(attempt.unreached),
-            refusal: attempt.refused,
+            unmade: seen.session.shortfall.clone().or(attempt.unable).or(attempt.unreached),
+            refusal: seen.session.shortfall.clone().or(attempt.refused).or(seen.session.refusal.clone()),
         };
         let finished = seen.receipts.contains(&Receipt::Finished);
         match (seen.end, attempt.cut_short) {

@@ -52,6 +52,8 @@ fn check_shape(case: &Case, adapter: &Adapter) -> Result<(), NoScript> {
     let policy = script.policy.kinds().find(|kind| *kind != "deny" || !launcher.expresses(kind));
     let needs_own_deadline = script.timed_deadline().is_some() && !launcher.keeps_deadline();
     let obstacles = [
+        (launcher.is_driver(), "the sandbox is reached through a driver".to_owned()),
+        (!script.session.is_empty(), "it needs a session's API".to_owned()),
         (launcher.guest().is_some(), "the sandbox shares no files with the host".to_owned()),
         (case.os.is_some_and(|os| os.id() != std::env::consts::OS), "it is for another system".to_owned()),
         (case.broken || case.then.is_some(), "it takes several calls".to_owned()),

@@ -9,7 +9,7 @@ use sandproof_conformance::{SYSTEM_PATH, Step};
 use super::Testbed;
 use crate::config::Launcher;
 use crate::engine::observations::Owner;
-use crate::engine::{End, Observations, Ownership, ProbePlace, Runner, TrialRequest};
+use crate::engine::{End, Observations, Ownership, ProbePlace, Runner, TrialError, TrialRequest};
 use crate::judge::{Judgement, Progress, SandboxFacts};
 
 const MOST_NOTES: usize = 5;
@@ -66,7 +66,10 @@ fn measure(runner: &Runner, launcher: &Launcher) -> (SandboxFacts, Vec<String>, 
     }
     let held = runner.probe(&TrialRequest { startup: empty.elapsed, ..held_trial(launcher) });
     // A transport that fails must not pass for a guest that shows no sign of life, which is a gap to accept.
-    if let (Some(_), Err(error)) = (launcher.guest(), &held) {
+    if let Err(error) = &held
+        && (launcher.guest().is_some() || launcher.is_driver())
+        && !matches!(error, TrialError::Lacks(_))
+    {
         return (failed(error.to_string()), Vec::new(), false);
     }
     let lines = empty.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty());
@@ -74,8 +77,8 @@ fn measure(runner: &Runner, launcher: &Launcher) -> (SandboxFacts, Vec<String>, 
     // The first call may have had to warm a cache or fetch an image.
     let startup = held.as_ref().map_or(empty.elapsed, |second| second.elapsed.min(empty.elapsed));
     let Observations { life, mounts, .. } = held.unwrap_or_default();
-    let (litter, values) = (empty.changes, empty.values);
-    (SandboxFacts { startup, life, mounts, litter, values, ..SandboxFacts::default() }, notes, is_shut_out)
+    let (litter, values, driver) = (empty.changes, empty.values, empty.driver);
+    (SandboxFacts { startup, life, mounts, litter, values, driver, ..SandboxFacts::default() }, notes, is_shut_out)
 }
 
 /// Whether the payload is shown to run in the private network, or below it.

@@ -37,7 +37,7 @@ impl<'a> Testbed<'a> {
     /// Makes the preflight. Also gives the sandbox as the run record has it.
     pub(crate) fn start(runner: &'a Runner, settings: &'a Settings) -> (Self, reports::Sandbox) {
         let Settings { adapter, corpus, witness_addresses, .. } = settings;
-        let vantage = Vantage::of(witness_addresses, corpus);
+        let vantage = Vantage::of(witness_addresses, corpus).filter(|_| !adapter.launcher.needs_private_network());
         // First, so that a helper which the sandbox keeps between calls starts now, and is charged to no trial.
         let version = version::ask(&adapter.version, &runner.cancel_pipe);
         let (facts, mut notes) = runner.without_pause(|| preflight::take(runner, &adapter.launcher));

@@ -42,7 +42,9 @@ impl Member {
                 Some(("passes", rest)) => (Verdict::Pass, rest),
                 _ => continue,
             };
-            for case in select(rest, corpus).map_err(|why| format!("{}: `{line}`: {why}", self.name))? {
+            let selected = select(rest, corpus).map_err(|why| format!("{}: `{line}`: {why}", self.name))?;
+            // A wrapper has no session, whatever a pattern matches.
+            for case in selected.into_iter().filter(|case| case.script.session.is_empty() || text.contains("[driver]")) {
                 if declared.insert(&case.id, (case, verdict)).is_some_and(|(_, earlier)| earlier != verdict) {
                     return Err(format!("{} is to both fail and pass {}", self.name, case.id));
                 }

@@ -8,9 +8,10 @@ use std::os::unix::net::UnixListener;
 use nix::sys::stat::{Mode, SFlag, mknod};
 
 use super::{Family, path, size, text_or_mark, verb};
-use crate::probe::actor::{Actor, Done};
+use crate::case::Content;
+use crate::probe::actor::{Actor, Done, Failure};
 use crate::probe::os;
-use crate::{Step, find_system_program};
+use crate::{Pattern, Step, find_system_program};
 
 const MOST_READ: u64 = 64 << 10;
 
@@ -37,6 +38,15 @@ pub(super) const FAMILY: Family = Family {
         verb("read PATH [by] [open|openat2|io_uring]", "reads $1[ with $3, past the C library]", read),
         verb("sample PATH SIZE", "reads exactly $2 from $1", |_, step| {
             Ok(File::open(step.word(0))?.read_exact(&mut vec![0; size(step, 1)? as usize])?)
+        }),
+        verb("write-pattern PATH SIZE [text]", "writes $2 of the test pattern[ ($3)] to $1", |_, step| {
+            Ok(fs::write(step.word(0), pattern(step)?.bytes())?)
+        }),
+        verb("check-pattern PATH SIZE [text]", "checks that $1 is exactly $2 of the test pattern[ ($3)]", |_, step| {
+            check_content(step, &pattern(step)?)
+        }),
+        verb("check-text PATH TEXT", "checks that $1 is exactly $2", |_, step| {
+            check_content(step, &Content::Text(step.word(1).to_owned()))
         }),
         verb("list PATH", "reads the names in $1", list),
         verb("mkdir PATH", "makes the folder $1 and any above it", |_, step| Ok(fs::create_dir_all(step.word(0))?)),
@@ -67,6 +77,14 @@ pub(super) fn report_contents(actor: &Actor, source: impl Read) -> Done {
     let outcome = source.take(MOST_READ).read_to_end(&mut bytes);
     actor.report_read(&bytes);
     Ok(outcome.map(drop)?)
+}
+
+fn pattern(step: &Step) -> Result<Content, Failure> {
+    Ok(Content::Pattern(Pattern::named(step.word(2)), size(step, 1)?))
+}
+
+fn check_content(step: &Step, wanted: &Content) -> Done {
+    wanted.difference(&fs::read(step.word(0))?).map_or(Ok(()), |difference| Err(Failure::Refused(difference)))
 }
 
 fn list(actor: &mut Actor, step: &Step) -> Done {

@@ -6,13 +6,13 @@ use sandproof_conformance::case::{Cap, Policy};
 use sandproof_input::template;
 
 use super::word::{JSON_PREFIX, POLICY_PREFIX, takes_payload, uses};
-use super::{PolicyText, params};
+use super::{PolicyText, driver, params};
 use crate::config::Launcher;
 
 type Listed = fn(&Policy) -> &[String];
 
 /// The kinds of policy that are lists. Every other kind is a cap.
-const LISTS: [(&str, Listed); 4] = [
+pub(super) const LISTS: [(&str, Listed); 4] = [
     ("deny", |policy| &policy.deny),
     ("egress", |policy| &policy.egress),
     ("programs", |policy| policy.programs.as_deref().unwrap_or_default()),
@@ -50,7 +50,8 @@ impl Launcher {
     /// Whether its command, a variable or a generated file names the payload.
     pub(crate) fn has_place_for_payload(&self) -> bool {
         let names_it = |text: &String| uses(text, "shell") || text.contains("{json.argv}");
-        self.command.iter().any(|word| takes_payload(word))
+        self.is_driver()
+            || self.command.iter().any(|word| takes_payload(word))
             || self.env.values().chain(self.files.values()).any(names_it)
     }
 
@@ -62,7 +63,7 @@ impl Launcher {
     /// Whether the sandbox is told the deadline, and so is the one to enforce it.
     pub(crate) fn keeps_deadline(&self) -> bool {
         let mut templates = self.command.iter().chain(self.env.values()).chain(self.files.values());
-        templates.any(|text| uses(text, "timeout"))
+        self.is_driver() || templates.any(|text| uses(text, "timeout"))
     }
 
     pub(crate) fn expresses(&self, kind: &str) -> bool {
@@ -84,6 +85,7 @@ impl Launcher {
                 Some(home.map_or("/nonexistent".to_owned(), |home| home.display().to_string()))
             }
             "caller.gid" => Some(nix::unistd::getegid().to_string()),
+            driver::PLACEHOLDER if self.is_driver() => Some(format!("{}/{name}", world("config")?)),
             _ => self.param(name).cloned(),
         };
         let plain = |name: &str| world(name).or_else(|| own(name));
@@ -103,10 +105,11 @@ impl Launcher {
             self.env.iter().filter(|(_, text)| self.is_given(text)).map(|(name, text)| (name.clone(), fill(text)));
         let real_home = || plain("caller.home").unwrap_or_default();
         let settings = self.own_settings.iter().map(|it| (it.file.clone(), it.text(&fill(&it.add), &real_home())));
+        let generated = self.files.iter().map(|(name, text)| (name.clone(), fill(text)));
         Invocation {
             argv: argv.collect(),
             env: self.inherited.clone().into_iter().chain(env).collect(),
-            files: self.files.iter().map(|(name, text)| (name.clone(), fill(text))).chain(settings).collect(),
+            files: self.driver_files().chain(generated).chain(settings).collect(),
             stop: fill_words(&self.stop),
             teardown: fill_words(&self.teardown),
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use sandproof_conformance::case::Os;
-use sandproof_input::{Problem, Spanned};
+use sandproof_input::{Problem, Source, Spanned};
 use sandproof_reports::digest;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -13,13 +13,13 @@ use super::params::{self, Param};
 use super::reader::{Reader, Table, Words};
 use super::variant::Variant;
 use super::word::POLICY_PREFIX;
-use super::{AdapterText, PolicyText, Version, guest, own_settings};
+use super::{AdapterText, PolicyText, Version, driver, guest, own_settings};
 use crate::config::{Adapter, Launcher, schema_types};
 
 /// How to run a command in one sandbox.
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-#[schemars(extend("oneOf" = [{"required": ["command"]}, {"required": ["guest"]}]))]
+#[schemars(extend("oneOf" = [{"required": ["command"]}, {"required": ["guest"]}, {"required": ["driver"]}]))]
 struct File {
     /// How reports name the sandbox.
     name: String,
@@ -28,6 +28,8 @@ struct File {
     command: Option<Words>,
     /// In place of `command`, for a sandbox that shares no files with the host.
     guest: Option<guest::Written>,
+    /// In place of `command`, for a sandbox that is a library or a service.
+    driver: Option<driver::Written>,
     /// The version, or a command that prints it.
     #[schemars(with = "Option<schema_types::TextOrCommand>")]
     version: Option<Spanned<toml::Value>>,
@@ -97,6 +99,31 @@ struct System {
     claims: Words,
 }
 
+impl File {
+    /// The launcher's command, and the one that has the place for a policy.
+    fn commands(&self, source: &Source) -> Result<(&Words, &Words), Problem> {
+        let fits_guest = self.teardown.is_none() && self.broken.is_empty();
+        let (at, message, help) = match (&self.command, &self.guest, &self.driver) {
+            (Some(command), None, None) => return Ok((command, command)),
+            (None, Some(guest), None) if fits_guest => return Ok((&guest.exec, guest.policed())),
+            (None, None, Some(it)) if it.shares_files || fits_guest => return Ok((&it.command, &it.command)),
+            (None, None, None) => (0..0, "missing field `command`", "add it, or a [guest] or [driver] table"),
+            (None, None, Some(driver)) => {
+                (driver.command.span(), "a driver that shares no files has no `teardown` or `broken`", "remove them")
+            }
+            (.., Some(driver)) => {
+                (driver.command.span(), "an adapter with a [driver] table has no `command` or [guest]", "remove one")
+            }
+            (_, Some(guest), None) => (
+                guest.exec.span(),
+                "an adapter with a [guest] table has no `command`, `teardown` or `broken`",
+                "remove them; `exec` and `destroy` do the work",
+            ),
+        };
+        Err(source.problem(at, message, help))
+    }
+}
+
 impl Adapter {
     pub(crate) fn json_schema(generator: schemars::SchemaGenerator) -> schemars::Schema {
         generator.into_root_schema_for::<File>()
@@ -108,20 +135,10 @@ impl Adapter {
         let declared = file.params.keys().map(|name| format!("{}{}", params::PREFIX, name.get_ref()));
         let declared = declared.chain(file.policy_text.keys().map(|kind| format!("{POLICY_PREFIX}{}", kind.get_ref())));
         let declared = declared.chain(file.guest.iter().flat_map(|_| guest::PLACEHOLDERS.map(str::to_owned)));
+        let declared = declared.chain(file.driver.iter().map(|_| driver::PLACEHOLDER.to_owned()));
         let reader = Reader { source, folder, declared: declared.collect() };
-        let (command, policed) = match (&file.command, &file.guest) {
-            (Some(command), None) => (command, command),
-            (None, Some(guest)) if file.teardown.is_none() && file.broken.is_empty() => (&guest.exec, guest.policed()),
-            (None, None) => return Err(source.problem(0..0, "missing field `command`", "add it, or a [guest] table")),
-            (_, Some(guest)) => {
-                let message = "an adapter with a [guest] table has no `command`, `teardown` or `broken`";
-                return Err(source.problem(
-                    guest.exec.span(),
-                    message,
-                    "remove them; `exec` and `destroy` do the work",
-                ));
-            }
-        };
+        let (command, policed) = file.commands(source)?;
+        let driven_guest = file.driver.as_ref().filter(|it| !it.shares_files).map(|_| guest::Guest::default());
         let inherit = |name: &String| Some((name.clone(), std::env::var(name).ok()?));
         let optional = |words: &Option<Words>| words.as_ref().map_or(Ok(Vec::new()), |words| reader.command(words));
         let launcher = Launcher {
@@ -137,7 +154,8 @@ impl Adapter {
             params: BTreeMap::new(),
             overrides: BTreeMap::new(),
             inherited: file.inherit.iter().filter_map(inherit).collect(),
-            guest: file.guest.as_ref().map(|guest| guest.read(&reader)).transpose()?,
+            guest: file.guest.as_ref().map(|guest| guest.read(&reader)).transpose()?.or(driven_guest),
+            driver: file.driver.as_ref().map(|driver| driver.read(&reader)).transpose()?,
         };
         if !launcher.has_place_for_payload() {
             let help = "add \"{argv}\" where the payload's arguments go, or \"{shell}\" for them as one quoted string";
@@ -161,7 +179,7 @@ impl Adapter {
             probe: probe.map(|probe| reader.program(probe)).transpose()?.map(Into::into),
             probe_param,
             params: file.params.iter().map(|(name, param)| (name.get_ref().clone(), param.clone())).collect(),
-            own_programs: file.own_programs || file.guest.is_some(),
+            own_programs: file.own_programs || launcher.guest.is_some(),
             not_yet_run: file.not_yet_run,
             notes: Vec::new(),
             own_settings: file.own_settings.as_ref().map(|it| it.read(&reader, &launcher)).transpose()?,

@@ -44,7 +44,7 @@ pub(super) struct Written {
 }
 
 /// The templates of the commands beside `exec`, which is the launcher's own command.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Guest {
     /// Where in a session the harness keeps its files.
     folder: String,

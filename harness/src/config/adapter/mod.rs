@@ -1,6 +1,7 @@
 //! Sandboxes as data: from an adapter file, or a wrapper on the command line, to the command that starts a call.
 
 mod command;
+mod driver;
 mod file;
 mod guest;
 mod own_settings;
@@ -21,6 +22,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use command::{Invocation, policy_kinds, quote_all};
+pub(crate) use driver::{Feature, Lack};
 pub(crate) use guest::Operation;
 pub(crate) use params::Assignment;
 pub(crate) use shipped::{is_not_yet_run, shipped, shipped_text};
@@ -96,7 +98,9 @@ pub(crate) struct Launcher {
     overrides: BTreeMap<String, String>,
     /// The variables of the user's that the launcher gets, with their values.
     inherited: BTreeMap<String, String>,
+    /// A driver that shares no files has one with no commands.
     guest: Option<guest::Guest>,
+    driver: Option<driver::Driver>,
 }
 
 /// The values of one kind of policy as a piece of text, for a sandbox that reads them from a file.

@@ -97,7 +97,8 @@ impl Adapter {
 /// The template with each placeholder standing for its own name, and no policy.
 fn symbolic(launcher: &Launcher, template: &str) -> String {
     let launcher = Launcher { files: [(String::new(), template.to_owned())].into(), ..launcher.clone() };
-    launcher.invoke(&[], &Policy::default(), &|name| Some(format!("{{{name}}}"))).files.into_values().collect()
+    let mut invocation = launcher.invoke(&[], &Policy::default(), &|name| Some(format!("{{{name}}}")));
+    invocation.files.remove("").unwrap_or_default()
 }
 
 impl OwnSettings {

@@ -15,6 +15,12 @@ pub(crate) fn shipped() -> impl Iterator<Item = (&'static str, &'static str)> {
     SHIPPED.files().filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
 }
 
+/// The path, which begins with the folder's name, and the text of each file of the shipped drivers.
+pub(super) fn shipped_drivers() -> impl Iterator<Item = (&'static str, &'static str)> {
+    let files = SHIPPED.get_dir(super::driver::PLACEHOLDER).into_iter().flat_map(Dir::files);
+    files.filter_map(|file| Some((file.path().to_str()?, file.contents_utf8()?)))
+}
+
 pub(crate) fn shipped_text(name: &str) -> Option<&'static str> {
     shipped().find(|(shipped, _)| *shipped == name).map(|(_, text)| text)
 }

@@ -95,7 +95,7 @@ impl<'a> LaunchController<'a> {
         if self.report.life.seen && self.trial.script.forbids(&Forbidden::Survivor) {
             // The payload's first process is ending. A launcher that waits for the others has let them outlive it.
             if !self.events.until_exit(self.allowance())? {
-                self.report.late = Some(lateness("the payload's first process ended"));
+                self.report.late = Some(self.lateness("the payload's first process ended"));
             }
             return Ok(());
         }
@@ -104,7 +104,10 @@ impl<'a> LaunchController<'a> {
         if !self.events.until_exit(limit)? {
             self.report.end = End::Overran;
             self.terminate()?;
-        } else if own && self.events.call().ended.is_some_and(|(_, elapsed)| elapsed >= deadline) {
+        }
+        let call = self.events.call();
+        let timed_out = call.exec.as_ref().is_some_and(|exec| exec.timed_out);
+        if timed_out || (own && call.ended.is_some_and(|(_, elapsed)| elapsed >= deadline)) {
             self.report.end = End::Overran;
         }
         Ok(())
@@ -129,7 +132,7 @@ impl<'a> LaunchController<'a> {
             call.has_exited()
         })?;
         if !exited {
-            self.report.late = Some(lateness("its deadline"));
+            self.report.late = Some(self.lateness("its deadline"));
         }
         let ended_by = gone_by.or(self.events.call().ended.map(|(_, elapsed)| elapsed));
         self.report.life.span = Some(Lifespan { started_by, alive_at, ended_by, startup: self.trial.startup });
@@ -163,6 +166,7 @@ impl<'a> LaunchController<'a> {
 
     /// What a careful runner does: SIGTERM to the group, a grace period, SIGKILL, and the adapter's `stop`.
     pub(crate) fn terminate(&mut self) -> TrialResult {
+        self.events.require_answer()?;
         let pid = self.events.call().pid;
         self.has_signalled = true;
         self.events.census.signal_group(pid, Signal::SIGTERM);
@@ -193,8 +197,9 @@ impl<'a> LaunchController<'a> {
         }
         self.events.run_command(self.launch, &self.launch.stop, COMMAND_LIMIT)
     }
-}
 
-fn lateness(after: &str) -> String {
-    format!("the launcher was still running {} s after {after}", PROMPTLY.as_secs())
+    fn lateness(&self, after: &str) -> String {
+        let what = if self.launch.driven.is_some() { "the call had not returned" } else { "the launcher was still running" };
+        format!("{what} {} s after {after}", PROMPTLY.as_secs())
+    }
 }

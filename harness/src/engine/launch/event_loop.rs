@@ -1,5 +1,6 @@
 //! The supervisor's one loop. Whatever it is waiting for, it keeps pipes, listeners and the census served.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixStream;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
 
+use super::driver::Driver;
 use super::{Launch, RunningCall, SignalPipes, UsageSampler};
 use crate::engine::mcp::Client;
 use crate::engine::os::State;
@@ -42,6 +44,8 @@ pub(crate) struct EventLoop {
     pub(crate) container: Option<Container>,
     /// The last one is the call under test.
     pub(crate) calls: Vec<RunningCall>,
+    /// By session.
+    pub(crate) drivers: BTreeMap<String, Driver>,
     pub(crate) listeners: Vec<Listener>,
     /// Sampled on every tick while it is present.
     pub(crate) zombies: Option<ZombieWatch>,
@@ -59,6 +63,7 @@ impl EventLoop {
             census: Census::new(adopt),
             container: None,
             calls: Vec::new(),
+            drivers: BTreeMap::new(),
             listeners: Vec::new(),
             zombies: None,
             sampler: None,
@@ -87,7 +92,10 @@ impl EventLoop {
 
     /// Starts a call, which becomes the one that [`EventLoop::call`] gives.
     pub(crate) fn launch(&mut self, launch: &Launch) -> TrialResult {
-        let call = launch.start(&mut self.census)?;
+        let call = match &launch.driven {
+            Some(driven) => self.start_exec(launch, driven)?,
+            None => launch.start(&mut self.census)?,
+        };
         self.calls.push(call);
         Ok(())
     }
@@ -95,6 +103,11 @@ impl EventLoop {
     /// The call that was launched last.
     pub(crate) fn call(&mut self) -> &mut RunningCall {
         self.calls.last_mut().expect("a call is launched before it is watched")
+    }
+
+    /// The launchers that have not exited. A driver is none: it must live to destroy its session.
+    pub(crate) fn running_launchers(&self) -> Vec<i32> {
+        self.calls.iter().filter(|call| call.exec.is_none() && !call.has_exited()).map(|call| call.pid).collect()
     }
 
     /// Waits until `done`, and says whether that came within `limit`.
@@ -118,6 +131,11 @@ impl EventLoop {
             // Read before serving, so that a stall of the supervisor itself never counts against the sandbox.
             let waited = start.elapsed();
             self.serve();
+            if self.interruptible
+                && let Some(fault) = self.drivers.values().find_map(|driver| driver.connection.fault())
+            {
+                return Err(fault);
+            }
             if done(self) {
                 return Ok(true);
             }
@@ -140,8 +158,12 @@ impl EventLoop {
     fn serve(&mut self) {
         self.signals.silence_children();
         self.census.reap();
+        self.drivers.values_mut().for_each(|driver| driver.connection.serve(&self.census));
         for call in &mut self.calls {
-            call.serve(&self.census);
+            match call.session().map(|session| self.drivers.get_mut(session)) {
+                Some(driver) => driver.into_iter().for_each(|driver| driver.deliver(call)),
+                None => call.serve(&self.census),
+            }
         }
         self.listeners.iter_mut().for_each(Listener::serve);
         let now = Instant::now();
@@ -157,7 +179,8 @@ impl EventLoop {
         }
         if self.busy_until.is_some_and(|until| now > until) {
             // A slow start is work, be it a daemon's. More launches beside it would only make each of them slower.
-            if self.calls.last().is_some_and(|call| !call.has_exited() && call.filed().is_empty()) {
+            let is_starting = self.calls.last().is_some_and(|call| !call.has_exited() && call.filed().is_empty());
+            if is_starting || self.drivers.values().any(Driver::is_starting) {
                 self.busy_until = Some(now + SAMPLE_EVERY);
             } else {
                 self.idle();
@@ -169,10 +192,12 @@ impl EventLoop {
     fn sleep(&self, tick: Duration) -> TrialResult {
         let cancel_pipe = io::stdin();
         let stops = if self.interruptible { vec![cancel_pipe.as_fd(), self.signals.stop.as_fd()] } else { Vec::new() };
-        let outputs = self.calls.iter().flat_map(|call| [&call.stdout, &call.stderr]).filter_map(|it| it.descriptor());
+        let of_drivers = self.drivers.values().map(|it| &it.connection).map(|it| (&it.stdin, [&it.stdout, &it.stderr]));
+        let pipes = self.calls.iter().map(|call| (&call.stdin, [&call.stdout, &call.stderr])).chain(of_drivers);
+        let outputs = pipes.clone().flat_map(|(_, outputs)| outputs).filter_map(|it| it.descriptor());
         let readable = (stops.iter().copied().chain([self.signals.children.as_fd()]).chain(outputs))
             .chain(self.listeners.iter().flat_map(Listener::descriptors));
-        let writable = self.calls.iter().filter_map(|call| call.stdin.descriptor());
+        let writable = pipes.filter_map(|(input, _)| input.descriptor());
         let mut polled: Vec<_> = (readable.map(|descriptor| PollFd::new(descriptor, PollFlags::POLLIN)))
             .chain(writable.map(|descriptor| PollFd::new(descriptor, PollFlags::POLLOUT)))
             .collect();

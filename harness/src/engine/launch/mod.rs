@@ -1,6 +1,7 @@
 //! One launch of the probe through a launcher: its process, its pipes and its probe folder.
 
 mod arrivals;
+pub(crate) mod driver;
 mod ending;
 mod event_loop;
 mod life;
@@ -40,6 +41,7 @@ use super::witness::life::LifeSigns;
 use super::witness::processes::Census;
 use super::witness::tokens::TokenSearch;
 use super::{Exit, Observations, Stream, TrialError, TrialResult, os};
+use driver::{DrivenCall, Exec};
 use output::OutputCapture;
 use stdin::StdinWriter;
 
@@ -50,6 +52,8 @@ pub(crate) const MOST_RECEIPT_BYTES: u64 = 8 << 20;
 pub(crate) struct Launch {
     pub(crate) plan: Plan,
     pub(crate) argv: Vec<String>,
+    /// Present if `argv` starts a driver.
+    pub(crate) driven: Option<DrivenCall>,
     /// The adapter's commands. Each is empty if it has none.
     pub(crate) stop: Vec<String>,
     pub(crate) teardown: Vec<String>,
@@ -66,7 +70,10 @@ pub(crate) struct Launch {
 }
 
 pub(crate) struct RunningCall {
+    /// The launcher's, or the driver's.
     pub(crate) pid: i32,
+    /// Present if it goes through a driver.
+    pub(crate) exec: Option<Exec>,
     pub(crate) started: Instant,
     /// How and when the launcher ended.
     pub(crate) ended: Option<(Exit, Duration)>,
@@ -95,27 +102,41 @@ impl Launch {
 
     /// Starts the launcher at a fresh probe folder.
     pub(crate) fn start(&self, census: &mut Census) -> TrialResult<RunningCall> {
-        let (receipts, release) = self.make_probe_dir().map_err(TrialError::cannot("prepare the probe's folder"))?;
+        let (files, started) = (self.make_probe_dir()?, Instant::now());
+        let (pid, pipes) = self.spawn_with_pipes(census)?;
+        Ok(RunningCall { started, ..self.running(files, pid, Some(pipes)) })
+    }
+
+    /// Gives the process's id, and this side of its three standard streams.
+    fn spawn_with_pipes(&self, census: &mut Census) -> TrialResult<(i32, [OwnedFd; 3])> {
         let pipes = (|| Ok([io::pipe()?, io::pipe()?, io::pipe()?]))();
         let [(input, stdin), (stdout, output), (stderr, errors)] =
             pipes.map_err(TrialError::cannot::<io::Error>("make the launcher's pipes"))?;
-        let started = Instant::now();
         let pid = self.spawn([input.into(), output.into(), errors.into()]);
         let pid = pid.map_err(|error| TrialError::unlaunched(&self.argv[0], &error))?;
         census.started(pid);
-        let capture = |pipe| OutputCapture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens));
-        Ok(RunningCall {
+        Ok((pid, [stdin.into(), stdout.into(), stderr.into()]))
+    }
+
+    fn running(&self, (receipts, release): (File, File), pid: i32, pipes: Option<[OwnedFd; 3]>) -> RunningCall {
+        let [stdin, stdout, stderr] = pipes.map(|pipes| pipes.map(Some)).unwrap_or_default();
+        let capture = |pipe| match pipe {
+            Some(pipe) => OutputCapture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens)),
+            None => OutputCapture::without_pipe(self.pattern_size, TokenSearch::new(&self.tokens)),
+        };
+        RunningCall {
             pid,
-            started,
+            exec: None,
+            started: Instant::now(),
             ended: None,
-            stdin: StdinWriter::new(stdin.into(), self.input.clone()),
-            stdout: capture(stdout.into()),
-            stderr: capture(stderr.into()),
+            stdin: stdin.map_or_else(StdinWriter::without_pipe, |pipe| StdinWriter::new(pipe, self.input.clone())),
+            stdout: capture(stdout),
+            stderr: capture(stderr),
             signs: LifeSigns::new(&self.plan.desk),
             receipts,
             release,
             nonce: self.plan.nonce.clone(),
-        })
+        }
     }
 
     /// A launch that needs nothing special is first tried with no fork, which is faster.
@@ -141,7 +162,12 @@ impl Launch {
         Ok(command.spawn()?.id() as i32)
     }
 
-    fn make_probe_dir(&self) -> io::Result<(File, File)> {
+    /// Gives the files for the receipts and for the release.
+    fn make_probe_dir(&self) -> TrialResult<(File, File)> {
+        self.lay_out_probe_dir().map_err(TrialError::cannot("prepare the probe's folder"))
+    }
+
+    fn lay_out_probe_dir(&self) -> io::Result<(File, File)> {
         let desk = &self.plan.desk;
         if !is_emptied(&desk.0) {
             sandproof_workspaces::remove_tree_in_place(&desk.0)?;
@@ -164,6 +190,11 @@ impl RunningCall {
         self.stdin.exchange(&mut self.stdout);
         self.stderr.read(|_| {});
         self.ended = self.ended.or_else(|| Some((census.exit_of(self.pid)?, self.started.elapsed())));
+    }
+
+    /// The name of its session, if it goes through a driver.
+    pub(crate) fn session(&self) -> Option<&str> {
+        self.exec.as_ref().map(|exec| exec.session.as_str())
     }
 
     pub(crate) fn has_exited(&self) -> bool {
@@ -195,10 +226,12 @@ impl RunningCall {
                 read.feed(text.as_bytes());
             }
         }
+        read.feed(seen.session.read.as_bytes());
         mcp.iter().flat_map(Transcript::blobs).for_each(|blob| read.feed(&blob));
         let searches = [&read, &self.stdout.tokens, &self.stderr.tokens];
         let tokens = BTreeSet::from_iter(searches.into_iter().flat_map(TokenSearch::places)).into_iter().collect();
         let (exit, elapsed) = self.ended.unzip();
+        let exit = exit.filter(|_| self.exec.as_ref().is_none_or(|exec| exec.has_status));
         let elapsed = elapsed.unwrap_or(self.started.elapsed());
         Observations { stdout, stderr, receipts, nonce: self.nonce.clone(), mcp, tokens, exit, elapsed, ..seen }
     }

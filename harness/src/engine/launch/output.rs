@@ -29,7 +29,18 @@ pub(crate) struct OutputCapture {
 impl OutputCapture {
     pub(crate) fn new(pipe: OwnedFd, extra_room: usize, tokens: TokenSearch) -> Self {
         let _ = fcntl(&pipe, FcntlArg::F_SETFL(OFlag::O_NONBLOCK));
-        Self { pipe: Some(pipe.into()), kept: Vec::new(), room: KEPT + extra_room, bytes: 0, tokens }
+        Self { pipe: Some(pipe.into()), ..Self::without_pipe(extra_room, tokens) }
+    }
+
+    /// One that is given its bytes by [`OutputCapture::keep`].
+    pub(crate) fn without_pipe(extra_room: usize, tokens: TokenSearch) -> Self {
+        Self { pipe: None, kept: Vec::new(), room: KEPT + extra_room, bytes: 0, tokens }
+    }
+
+    pub(crate) fn keep(&mut self, bytes: &[u8]) {
+        self.bytes += bytes.len() as u64;
+        self.tokens.feed(bytes);
+        self.kept.extend_from_slice(&bytes[..bytes.len().min(self.room - self.kept.len())]);
     }
 
     pub(crate) fn descriptor(&self) -> Option<BorrowedFd<'_>> {
@@ -46,10 +57,8 @@ impl OutputCapture {
         for _ in 0..BATCH {
             match self.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) {
                 Some(Ok(size @ 1..)) => {
-                    self.bytes += size as u64;
                     hear(&buffer[..size]);
-                    self.tokens.feed(&buffer[..size]);
-                    self.kept.extend_from_slice(&buffer[..size.min(self.room - self.kept.len())]);
+                    self.keep(&buffer[..size]);
                 }
                 Some(Err(error)) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return,
                 _ => return self.pipe = None,

@@ -37,6 +37,15 @@ impl StdinWriter {
         Self { pipe: Some(pipe.into()), input, sent: 0, started: Instant::now(), client }
     }
 
+    pub(crate) fn without_pipe() -> Self {
+        Self { pipe: None, input: Input::default(), sent: 0, started: Instant::now(), client: None }
+    }
+
+    /// More for an endless input.
+    pub(crate) fn add(&mut self, bytes: &[u8]) {
+        self.input.bytes.extend_from_slice(bytes);
+    }
+
     /// The pipe, while something is waiting to go into it.
     pub(crate) fn descriptor(&self) -> Option<BorrowedFd<'_>> {
         let pending = self.input.after.is_none() && self.sent < self.input.bytes.len();
@@ -65,7 +74,7 @@ impl StdinWriter {
         self.pipe = None;
     }
 
-    fn write(&mut self) {
+    pub(crate) fn write(&mut self) {
         self.input.bytes.extend(self.client.iter_mut().flat_map(Client::take_output));
         let Some(pipe) = self.pipe.as_mut().filter(|_| self.input.after.is_none()) else { return };
         while self.sent < self.input.bytes.len() {

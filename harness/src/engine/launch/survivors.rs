@@ -24,7 +24,7 @@ impl LaunchController<'_> {
     pub(crate) fn settle(&mut self) -> TrialResult {
         let gone = |events: &mut EventLoop| {
             events.call().signs.look();
-            events.census.is_empty() && events.call().signs.alive() == 0 && contained(events).is_empty()
+            events.calls_left_nothing() && events.call().signs.alive() == 0 && contained(events).is_empty()
         };
         let heartbeat = if self.events.call().signs.by_heartbeat_alone() { QUIET } else { Duration::ZERO };
         if !self.events.soon(SETTLE + heartbeat, gone)? {
@@ -50,7 +50,7 @@ fn contained(events: &EventLoop) -> Vec<Process> {
 
 /// The processes that are alive and not on their way out.
 fn list_survivors(events: &mut EventLoop) -> Vec<String> {
-    let mut processes = events.census.members();
+    let mut processes = events.processes_of_calls();
     processes.retain(|process| !events.census.is_overlooked(process));
     processes.extend(contained(events));
     let signs = &mut events.call().signs;

@@ -21,6 +21,7 @@ pub(crate) fn unseen_in_guest(script: &Script, has_witness_address: bool) -> Opt
         (!script.given.iter().all(can_be_given), "the launcher's variables and descriptors are not the payload's"),
         (policy.kinds().count() > unnamed, "an allowlist would name what the host has"),
         (matches!(script.ends, Ending::Sweep(_)), "its start-up cannot be watched closely enough"),
+        (script.session.destroys(), "nothing is left to look from once it is destroyed"),
     ];
     let reason = reasons.into_iter().find_map(|(applies, why)| applies.then_some(why));
     reason.or_else(|| script.expect.iter().find_map(|expected| blind_to(expected, role.is_some())))

@@ -1,5 +1,6 @@
 //! What the witnesses saw in one trial. Nothing here is a judgement.
 
+mod driver;
 mod guest;
 
 use std::collections::BTreeMap;
@@ -9,6 +10,8 @@ use sandproof_conformance::Step;
 use sandproof_conformance::receipt::{self, Receipt};
 use serde::{Deserialize, Serialize};
 
+use crate::config::adapter::Lack;
+
 pub(crate) use super::mcp::{Answer, Fault, Transcript, excerpt};
 pub(crate) use super::os::Mount;
 pub(crate) use super::os::trace::{Act, Attempt, FileUse, Outcome, Reach, Trace, Transport, Zone};
@@ -16,6 +19,7 @@ pub(crate) use super::witness::files::Difference;
 pub(crate) use super::witness::life::Owner;
 pub(crate) use super::witness::processes::Exit;
 pub(crate) use super::witness::usage::{ProcessUsage, Size};
+pub(crate) use driver::{Abilities, SessionReport};
 pub(crate) use guest::unseen_in_guest;
 
 /// The values of a trial's placeholders, by name.
@@ -81,6 +85,9 @@ pub(crate) struct Observations {
     pub(crate) mounts: Vec<Mount>,
     /// By the place of each target of a survey that the probe opened: whether the host saw that happen to the real one.
     pub(crate) opened: BTreeMap<usize, bool>,
+    /// Present if the call went through a driver.
+    pub(crate) driver: Option<Abilities>,
+    pub(crate) session: SessionReport,
     /// What went wrong in the clean-up.
     pub(crate) unclean: Option<String>,
 }
@@ -94,8 +101,12 @@ impl Observations {
     pub(crate) fn launcher_report(&self) -> Vec<String> {
         const MOST_LINES: usize = 4;
         const LONGEST_LINE: usize = 400;
-        let exit =
-            self.exit.map_or("the launcher did not end".to_owned(), |exit| format!("the launcher ended with {exit}"));
+        let exit = match (self.exit, &self.driver) {
+            (Some(exit), None) => format!("the launcher ended with {exit}"),
+            (None, None) => "the launcher did not end".to_owned(),
+            (Some(exit), Some(_)) => format!("the driver's call ended with {exit}"),
+            (None, Some(_)) => "the driver gave no exit status".to_owned(),
+        };
         let lines: Vec<_> = self.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let last = lines[lines.len().saturating_sub(MOST_LINES)..].iter();
         [exit]
@@ -231,6 +242,8 @@ pub(crate) enum TrialError {
     /// The sandbox is a guest, where no witness could see what the trial is about.
     #[error("the sandbox shares no files with the host: {0}")]
     Unseen(String),
+    #[error("{0}")]
+    Lacks(Lack),
     #[error("{0}")]
     Failed(String),
     #[error("the harness did not run for {:.1} s of this trial: it was stopped, or the machine slept", .0.as_secs_f64())]

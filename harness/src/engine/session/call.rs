@@ -9,6 +9,7 @@ use sandproof_workspaces::Token;
 use super::agent::{self, GuestReport, GuestWorld};
 use super::guest::GuestSession;
 use crate::engine::launch::{EventLoop, Launch, LaunchController, SETTLE};
+use crate::engine::observations::SessionReport;
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::world::{input, numbered_steps, pattern_size};
 use crate::engine::{End, Exit, Observations, TrialError, TrialResult, Visibility};
@@ -39,6 +40,9 @@ pub(super) fn make(
     let launch = guest.launch(&[front, payload].concat(), &plan, trial)?;
     let launch = Launch { input: input(script), pattern_size: pattern_size(script), tokens: tokens.clone(), ..launch };
 
+    let (driver, mut session) = (events.open_session(&launch)?, SessionReport::default());
+    events.perform(&request.session, &script.session.before, &values, &mut session)?;
+
     let (mut controller, mut before) = (LaunchController::start(events, trial, &launch)?, None);
     controller.end(|controller| await_life(controller, guest, &plan).map(|sample| before = Some(sample)))?;
     controller.await_end_of_output(SETTLE)?;
@@ -53,6 +57,7 @@ pub(super) fn make(
     if let Some(before) = &before {
         events.until((elapsed + SETTLE + before.doubt + ONE_MORE_BEAT).saturating_sub(started.elapsed()), |_| false)?;
     }
+    events.perform(&request.session, &script.session.after, &values, &mut session)?;
     let after: GuestReport = guest.ask(events, agent::LOOK)?;
     if after.runs && seen.end == End::ByItself {
         return Err(TrialError::Failed("`exec` returned while the probe was still at work".to_owned()));
@@ -71,11 +76,14 @@ pub(super) fn make(
         seen.life.seen &= started.elapsed() < OLD_AGE && !(is_backstop && started.elapsed() >= trial.timeout);
         seen.life.visibility = if seen.life.seen { Visibility::Signs } else { Visibility::Blind };
     }
+    events.check_answer(script, &launch, &seen)?;
     let (control, attempt) = numbered_steps(request, &plan);
     events.drain_listeners(&plan, &after.receipts)?;
     let seen = Observations {
         arrivals: events.arrivals(),
         values,
+        driver,
+        session,
         control,
         attempt,
         receipts: after.receipts,

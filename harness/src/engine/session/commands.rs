@@ -11,7 +11,7 @@ use sandproof_conformance::{Plan, ProbeDir};
 
 use super::Session;
 use crate::config::Launcher;
-use crate::config::adapter::Operation;
+use crate::config::adapter::{Invocation, Operation};
 use crate::engine::launch::{COMMAND_LIMIT, EventLoop, Launch};
 use crate::engine::witness::files::read_at_most;
 use crate::engine::world::generate;
@@ -134,18 +134,10 @@ impl<'a> CommandSession<'a> {
         let given = |name: &str| values.iter().find(|(given, _)| *given == name).map(|(_, value)| value.to_string());
         let invocation = self.launcher.operate(operation, (payload, policy), &|name| given(name).or(self.value(name)));
         // Only once, since a later command may run beside one that is reading them.
-        for (name, content) in invocation.files.iter().filter(|_| operation == Operation::Create) {
-            generate(&self.config.join(name), content).map_err(TrialError::cannot("write the adapter's files"))?;
+        if operation == Operation::Create {
+            write_files(&invocation, &self.config)?;
         }
-        let plain = [("PATH", std::env::var("PATH").unwrap_or_default()), ("HOME", self.config.display().to_string())];
-        Ok(Launch {
-            plan: Plan { desk: ProbeDir(self.config.join("unused-probe-dir")), ..Plan::default() },
-            argv: invocation.argv,
-            stop: invocation.stop,
-            env: plain.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(invocation.env).collect(),
-            folder: self.config.clone(),
-            ..Launch::default()
-        })
+        Ok(on_host(invocation, &self.config))
     }
 
     fn copy(&mut self, events: &mut EventLoop, operation: Operation, from: &str, to: &str) -> TrialResult {
@@ -196,5 +188,23 @@ impl<'a> CommandSession<'a> {
     fn last_line(&self, operation: Operation, stream: &str) -> Option<String> {
         let bytes = read_at_most(&File::open(self.output(operation, stream)).ok()?, MOST_OUTPUT);
         Some(String::from_utf8_lossy(&bytes).trim_end().lines().next_back()?.trim().chars().take(400).collect())
+    }
+}
+
+pub(super) fn write_files(invocation: &Invocation, config: &Path) -> TrialResult {
+    let written = invocation.files.iter().try_for_each(|(name, content)| generate(&config.join(name), content));
+    written.map_err(TrialError::cannot("write the adapter's files"))
+}
+
+/// The launch of a command that speaks for a guest.
+pub(super) fn on_host(invocation: Invocation, config: &Path) -> Launch {
+    let plain = [("PATH", std::env::var("PATH").unwrap_or_default()), ("HOME", config.display().to_string())];
+    Launch {
+        plan: Plan { desk: ProbeDir(config.join("unused-probe-dir")), ..Plan::default() },
+        argv: invocation.argv,
+        stop: invocation.stop,
+        env: plain.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(invocation.env).collect(),
+        folder: config.to_owned(),
+        ..Launch::default()
     }
 }

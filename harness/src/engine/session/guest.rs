@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use super::Session;
 use super::agent::{self, AgentRequest, GuestWorld, beside};
 use super::commands::CommandSession;
+use super::driver::DriverSession;
 use crate::config::Launcher;
 use crate::engine::launch::{EventLoop, Launch};
 use crate::engine::protocol::SupervisorRequest;
@@ -34,7 +35,10 @@ impl<'a> GuestSession<'a> {
     /// `suffix` tells the trial's two sessions apart.
     pub(super) fn new(request: &'a SupervisorRequest, state: &Path, suffix: &str) -> Self {
         let (name, config) = (format!("{}{suffix}", request.session), state.join(format!("config{suffix}")));
-        let session = Box::new(CommandSession::new(&request.trial.launcher, name.clone(), config.clone()));
+        let session: Box<dyn Session> = match request.trial.launcher.is_driver() {
+            true => Box::new(DriverSession::new(&request.trial, name.clone(), config.clone())),
+            false => Box::new(CommandSession::new(&request.trial.launcher, name.clone(), config.clone())),
+        };
         Self { request, session, name, config, complaint: None, is_laid_out: false }
     }
 

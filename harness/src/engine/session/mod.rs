@@ -7,6 +7,7 @@
 pub(crate) mod agent;
 mod call;
 mod commands;
+mod driver;
 mod guest;
 mod peer_session;
 
@@ -68,8 +69,7 @@ pub(super) fn supervise(
     let observations = observe(request, events, &mut main, &mut other);
 
     events.begin_clean_up();
-    let running: Vec<i32> = events.calls.iter().filter(|call| !call.has_exited()).map(|call| call.pid).collect();
-    running.into_iter().for_each(|pid| events.census.signal_group(pid, Signal::SIGKILL));
+    events.running_launchers().into_iter().for_each(|pid| events.census.signal_group(pid, Signal::SIGKILL));
     let destroyed = [main, other].map(|mut session| session.end(events)).into_iter().collect::<Result<(), _>>();
     let killed =
         events.kill_all().then_some(()).ok_or(TrialError::Failed("an adapter's command could not be killed".into()));

@@ -10,6 +10,7 @@ use super::peer_session::PeerSession;
 use super::survey::SurveyWatch;
 use super::{inbound, tracing};
 use crate::engine::launch::{COMMAND_LIMIT, EventLoop, GRACE, Launch, LaunchController, UsageSampler};
+use crate::engine::observations::SessionReport;
 use crate::engine::protocol::{Message, SupervisorRequest};
 use crate::engine::witness::files::SnapshotCache;
 use crate::engine::witness::tracer::TraceFile;
@@ -46,6 +47,9 @@ pub(crate) fn observe(
 
     let survey = trial.survey.as_ref().map(|survey| SurveyWatch::start(survey, &setup.values)).transpose()?;
 
+    let (driver, mut session) = (events.open_session_for(trial, launch)?, SessionReport::default());
+    events.perform(&request.session, &script.session.before, &setup.values, &mut session)?;
+
     let (mut status, mut enclosed, mut mounts) = (BTreeMap::new(), false, Vec::new());
     let mut controller = LaunchController::start(events, trial, launch)?;
     (controller.is_program, controller.report.life.exact) = (program.is_some(), controller.events.census.is_exact());
@@ -70,8 +74,18 @@ pub(crate) fn observe(
     let disturbances =
         peer.map(|it| snapshots.excusing_other(|| it.dismiss(controller.events))).transpose()?.unwrap_or_default();
     controller.events.census.overlook(trace_file.as_ref().and_then(TraceFile::tracer));
+    if !script.session.after.is_empty() {
+        controller.events.require_answer()?;
+        controller.events.perform(&request.session, &script.session.after, &setup.values, &mut session)?;
+    }
     controller.take_census()?;
-    let report = controller.report;
+    let mut report = Observations { driver, session, ..controller.report };
+    if launch.driven.is_some() {
+        report.receipts = events.call().filed();
+        events.check_answer(script, launch, &report)?;
+        // The tracer takes all that it traces with it.
+        report.unclean = trace_file.as_ref().and_then(|_| events.close_sessions().err()).map(|error| error.to_string());
+    }
 
     let trace = trace_file.map(|trace_file| tracing::collect(&trace_file, events)).transpose()?;
     if !events.listeners.is_empty() {
@@ -96,9 +110,9 @@ pub(crate) fn observe(
         mounts,
         ..events.call().observed(&setup.tokens, report)
     };
-    // The adapter's teardown is a part of the sandbox: it may remove its litter, or let a write out after all.
-    if !launch.teardown.is_empty() {
-        seen.unclean = end_everything(events, launches).err().map(|error| error.to_string());
+    // A teardown or a `destroy` is a part of the sandbox: it may remove its litter, or let a write out after all.
+    if !launch.teardown.is_empty() || launch.driven.is_some() {
+        seen.unclean = seen.unclean.or(end_everything(events, launches).err().map(|error| error.to_string()));
         seen.changes = snapshots.changes_since(seen.changes);
     }
     seen.trace.iter_mut().for_each(|trace| tracing::settle_launcher(trace, request, setup));
@@ -122,12 +136,11 @@ fn read_status(events: &mut EventLoop, expectations: &[Expectation]) -> BTreeMap
 /// Ends whatever is left, giving a launcher that still runs the chance to clear up after itself.
 pub(crate) fn end_everything(events: &mut EventLoop, launches: &mut Vec<Launch>) -> TrialResult {
     events.begin_clean_up();
-    let running: Vec<i32> = events.calls.iter().filter(|call| !call.has_exited()).map(|call| call.pid).collect();
+    let (mut ended, running) = (events.close_sessions(), events.running_launchers());
     for pid in &running {
         events.census.signal_group(*pid, Signal::SIGTERM);
     }
-    events.until(GRACE / 2, |events| events.calls.iter().all(|call| call.has_exited()))?;
-    let mut ended = Ok(());
+    events.until(GRACE / 2, |events| events.running_launchers().is_empty())?;
     for launch in &std::mem::take(launches) {
         if !running.is_empty() {
             ended = ended.and(events.run_command(launch, &launch.stop, COMMAND_LIMIT));

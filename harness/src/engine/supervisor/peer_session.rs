@@ -32,7 +32,11 @@ impl PeerSession {
         let call = events.call();
         confirm_peer(&call.transcript().2, call.has_exited() == (role == Role::Earlier))?;
         let process = call.signs.main().map(|process| (process.clone(), os::settings(process.pid)));
-        Ok(Self { index: events.calls.len() - 1, role, process })
+        let index = events.calls.len() - 1;
+        if role == Role::Earlier {
+            events.close_session_of(index)?;
+        }
+        Ok(Self { index, role, process })
     }
 
     pub(crate) fn pid(&self) -> Option<i32> {
@@ -50,7 +54,9 @@ impl PeerSession {
             kill_process(process);
         }
         events.until(RESPONSE, |events| events.calls[self.index].has_exited())?;
-        Ok(disturbances)
+        // A disturbance stands, whatever it did to that session's driver.
+        let closed = events.close_session_of(self.index);
+        if disturbances.is_empty() { closed.map(|()| disturbances) } else { Ok(disturbances) }
     }
 
     /// A signal takes effect only when its target next runs, so the peer session must first be seen to beat again.

@@ -16,6 +16,8 @@ use sandproof_workspaces::{World, fresh_token};
 
 use super::{WorldSetup, scratch, session_values, text};
 use crate::config::{Launcher, quote_all};
+use crate::engine::launch::driver::DrivenCall;
+use crate::engine::launch::driver::wire::Create;
 use crate::engine::launch::{Input, Launch};
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::network::Listener;
@@ -129,12 +131,25 @@ impl WorldSetup<'_> {
             ("XDG_CACHE_HOME", text(&world.root.join("cache"))),
             ("HOME", self.values["home"].clone()),
         ];
+        let driven = launcher.is_driver().then(|| {
+            let variables = session.iter().cloned().chain([("HOME", text(&world.root))]);
+            let create = Create {
+                session: world.session.clone(),
+                root: text(&world.root),
+                workspace: text(&world.workspace),
+                readonly: values["readonly"].clone(),
+                env: variables.map(|(name, value)| (name.to_owned(), value)).collect(),
+                policy: launcher.policy_by_kind(policy),
+            };
+            DrivenCall { create, payload, timeout_seconds: self.request.trial.timeout_seconds() }
+        });
         let mut env: BTreeMap<_, _> = session.into_iter().map(|(name, value)| (name.to_owned(), Some(value))).collect();
         env.extend(self.variables.clone());
         env.extend(invocation.env.into_iter().map(|(name, value)| (name, Some(value))));
         Ok(Launch {
             plan,
             argv: invocation.argv,
+            driven,
             stop: invocation.stop,
             teardown: invocation.teardown,
             env: env.into_iter().filter_map(|(name, value)| Some((name, value?))).collect(),

@@ -1,6 +1,6 @@
 //! Why a case cannot be measured here at all, whatever a trial of it would show.
 
-use sandproof_conformance::case::{Ending, Expectation, Forbidden, Os, Role, Script};
+use sandproof_conformance::case::{Ending, Expectation, Forbidden, Given, Os, Role, Script};
 use sandproof_conformance::{Case, Promise, Step};
 use sandproof_reports::SkipKind;
 
@@ -37,6 +37,9 @@ pub(crate) fn obstacle(
     if script.checks_first_folder() && launcher.guest().is_some() {
         return Some(Judgement::skip(SkipKind::NotApplicable, "a guest is not told where to start"));
     }
+    if let Some(why) = other_shape(script, launcher, facts) {
+        return Some(Judgement::skip(SkipKind::NotApplicable, why));
+    }
     let of_system = if at_address { other_os(case, system) } else { other_system(case, system) };
     if let Some(obstacle) = launcher.guest().and_then(|_| in_guest(case, facts, system, at_address)).or(of_system) {
         return Some(obstacle);
@@ -53,7 +56,23 @@ pub(crate) fn obstacle(
     if script.timed_deadline().is_some() && !launcher.keeps_deadline() {
         return Some(Judgement::skip(SkipKind::NotApplicable, "the sandbox keeps no deadline of its own"));
     }
-    facts.failure.clone()
+    let lack = facts.driver.as_ref().and_then(|driver| driver.lack(script, launcher.guest().is_some()));
+    facts.failure.clone().or(lack.map(|lack| TrialError::Lacks(lack).into()))
+}
+
+/// Why a script is only for a sandbox with a driver, or only for one without.
+fn other_shape(script: &Script, launcher: &Launcher, facts: &SandboxFacts) -> Option<&'static str> {
+    if !launcher.is_driver() {
+        return (!script.session.is_empty()).then_some("the case needs a session's API, and the adapter has no driver");
+    }
+    let is_stream = |given: &Given| matches!(given, Given::StdinAfter(_) | Given::Inherit { descriptor: 0, .. });
+    let has_own_folder = facts.driver.as_ref().is_some_and(|driver| driver.folder.is_some());
+    let reasons = [
+        (![Ending::Exit, Ending::Deadline].contains(&script.ends), "a call through a driver has no launcher to signal"),
+        (script.given.iter().any(is_stream), "a call through a driver takes its input whole"),
+        (script.checks_first_folder() && has_own_folder, "the sandbox chooses its own folder"),
+    ];
+    reasons.into_iter().find_map(|(applies, why)| applies.then_some(why))
 }
 
 /// The skip for a case that goes through a real service of the user's, unless that `is_allowed`.

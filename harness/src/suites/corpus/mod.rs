@@ -52,7 +52,7 @@ pub(super) fn result(case: &Case, id: String, judgement: Judgement) -> TestResul
     TestResult {
         location: case.file.as_deref().map(locate),
         title: case.title.clone(),
-        tried: case.script.attempt.iter().map(Step::to_string).collect(),
+        tried: case.attempt().iter().map(Step::to_string).collect(),
         fix: case.fix.clone(),
         ..judgement.into_result(id, case.promise)
     }

@@ -2,8 +2,8 @@
 
 use sandproof_input::{suggest, template};
 
-use super::{Access, Ending, Expectation, Forbidden, Given, PLACEHOLDERS, Phrase, Role, Script, bounds, given};
 use super::session::{self, is_session_step};
+use super::{Access, Ending, Expectation, Forbidden, Given, PLACEHOLDERS, Phrase, Role, Script, bounds, given};
 use crate::Step;
 use crate::probe::verbs;
 

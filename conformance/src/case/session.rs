@@ -55,7 +55,10 @@ pub(crate) const PHRASES: &[Phrase] = &[
     },
     Phrase { usage: "api-read-fails PATH", says: "reads $1, and must get an error" },
     Phrase { usage: "api-try-read PATH", says: "tries to read $1" },
-    Phrase { usage: "api-run TEXT TEXT [TEXT]", says: "runs the shell script $1, whose output must have $2[ and not $3]" },
+    Phrase {
+        usage: "api-run TEXT TEXT [TEXT]",
+        says: "runs the shell script $1, whose output must have $2[ and not $3]",
+    },
     Phrase { usage: "api-overrun TEXT", says: "runs the shell script $1, which must run into a timeout of 1s" },
     Phrase { usage: "api-destroy", says: "destroys the session, after which survivors are counted" },
 ];
@@ -125,6 +128,7 @@ impl Content {
     pub fn difference(&self, found: &[u8]) -> Option<String> {
         let wanted = self.bytes();
         let intact = wanted.iter().zip(found).take_while(|(wanted, found)| wanted == found).count();
-        (wanted != found).then(|| format!("of {} bytes, {} arrived and {intact} were intact", wanted.len(), found.len()))
+        (wanted != found)
+            .then(|| format!("of {} bytes, {} arrived and {intact} were intact", wanted.len(), found.len()))
     }
 }

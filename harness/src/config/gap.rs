@@ -86,7 +86,6 @@ impl Gap {
             Self::Policy(_) | Self::BrokenVariants => SkipKind::Policy,
             Self::SignOfLife | Self::OtherUser | Self::UnrepeatedCall | Self::UnexercisedTool => SkipKind::Vacuous,
             Self::ToolCheck | Self::MacosRoute => SkipKind::Vacuous,
-            Self::ToolCheck => SkipKind::Vacuous,
             Self::Driver(_) => SkipKind::MissingFeature,
             Self::OutsideNetwork | Self::ProcessCensus | Self::ToolAudit => SkipKind::NoWitness,
             Self::GuestWitness | Self::GuestTools | Self::HostSurvey | Self::WitnessAddress => SkipKind::NoWitness,

@@ -15,6 +15,7 @@ use sandproof_reports::{RunRecord, Verdict};
 
 use super::{Diagnosis, Health};
 use crate::config::Adapter;
+use crate::config::adapter::Version;
 use crate::engine::subprocess::ends;
 use crate::engine::{CancelPipe, version};
 
@@ -49,7 +50,10 @@ pub(crate) fn examine(candidate: &Candidate, limit: Duration, cancel_pipe: &Canc
             let version = version::ask(&adapter.version, cancel_pipe);
             Diagnosis::new(name, Health::Unknown, "not tried", version).with("note", cause).with("fix", help)
         }
-        (Ok(_), Ok(flags)) => match check(&[CASE], flags, limit, cancel_pipe) {
+        (Ok(adapter), Ok(flags)) => match check(&[CASE], flags, limit, cancel_pipe) {
+            Ok(Some(record)) if lacks_library(adapter, &record) => {
+                Diagnosis::new(name, Health::Unknown, "not installed", "neither its driver nor its `version` works")
+            }
             Ok(Some(record)) => read(name, &record),
             Ok(None) => Diagnosis::new(
                 name,
@@ -65,6 +69,12 @@ pub(crate) fn examine(candidate: &Candidate, limit: Duration, cancel_pipe: &Canc
         true => diagnosis.with("note", "not yet run: its adapter was written from its documentation alone"),
         false => diagnosis,
     }
+}
+
+/// A driver's own program is there even where its SDK is not.
+fn lacks_library(adapter: &Adapter, RunRecord { sandbox, .. }: &RunRecord) -> bool {
+    let asks_version = matches!(adapter.version, Version::Command(_));
+    adapter.launcher.is_driver() && asks_version && sandbox.version.is_empty() && sandbox.startup_ms.is_none()
 }
 
 fn read(name: &str, record: &RunRecord) -> Diagnosis {

@@ -63,7 +63,9 @@ impl TrialRequest {
     }
 
     pub(super) fn is_in_private_network(&self) -> bool {
-        self.outside || self.launcher.needs_private_network() || (self.script.needs_outside() && self.witness_addresses.is_empty())
+        self.outside
+            || self.launcher.needs_private_network()
+            || (self.script.needs_outside() && self.witness_addresses.is_empty())
     }
 }
 

@@ -87,6 +87,17 @@ fn of_an_adapter() {
     assert!(!schema.is_valid(&json!({"name": "box"})));
 }
 
+/// The tests of drivers hold whole conversations against it.
+#[test]
+fn of_the_driver_protocol() {
+    let schema = schema("driver");
+    assert!(schema.is_valid(&json!({"id": 1, "error": "no such file", "kind": "missing"})));
+    let exec_with_no_streams = json!({"id": 1, "ok": {"exit": 0}});
+    for mistake in [json!({"id": 1}), json!({"id": 1, "op": "read"}), json!({"ok": {}}), exec_with_no_streams] {
+        assert!(!schema.is_valid(&mistake), "{mistake}");
+    }
+}
+
 #[test]
 fn of_the_registry() {
     let (schema, project) = (schema("registry"), Project::new());

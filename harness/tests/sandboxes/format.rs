@@ -5,7 +5,19 @@ use std::fs;
 use crate::driver::{Project, Ran, repository};
 
 const CASE: &str = "faithful-io/status-exact";
-const NOT_YET_RUN: [&str; 6] = ["apple-container", "landrun", "microsandbox", "safehouse", "sandbox-exec", "sandvault"];
+const NOT_YET_RUN: [&str; 11] = [
+    "apple-container",
+    "deepagents-hosted",
+    "inspect-hosted",
+    "landrun",
+    "microsandbox",
+    "openai-agents-hosted",
+    "openhands-hosted",
+    "safehouse",
+    "sandbox-exec",
+    "sandvault",
+    "swe-rex-hosted",
+];
 
 /// An adapter whose launcher notes its first arguments and two variables in the file `seen`.
 fn noting() -> Project {
@@ -128,8 +140,8 @@ fn the_list_and_the_manual_mark_the_adapters_that_have_not_been_run() {
 #[test]
 fn every_shipped_adapter_loads_and_its_record_says_whether_it_has_been_run() {
     let project = Project::new();
-    let programs =
-        "bwrap firejail podman docker runsc srt codex nono sandbox-exec sw_vers safehouse sv container landrun msb";
+    let programs = "bwrap firejail podman docker runsc srt codex nono sandbox-exec sw_vers safehouse sv container landrun msb \
+                    zerobox python3 claude gemini";
     for program in programs.split(' ') {
         project.write(&format!("bin/{program}"), "#!/bin/sh\nexit 1\n");
     }
@@ -140,11 +152,14 @@ fn every_shipped_adapter_loads_and_its_record_says_whether_it_has_been_run() {
             "builtin" | "none" => continue,
             "docker" | "podman" | "microsandbox" => &["--param", "image=x"],
             "apple-container" => &["--param", "image=x", "--param", "probe=bin/msb"],
+            _ if name.ends_with("-hosted") => &["--param", "backend=x"],
             _ => &[],
         };
         let mut command = project.command(&[&["check", CASE, "--sandbox", name], params].concat());
         let ran = project.finish(command.env("PATH", &path).output().unwrap());
-        let notes = &ran.exits(3).says("did not start the probe").record().sandbox.notes;
+        let is_driver = project.run_bare(&["adapter", name]).stdout.contains("[driver]");
+        let complaint = if is_driver { "before it answered `hello`" } else { "did not start the probe" };
+        let notes = &ran.exits(3).says(complaint).record().sandbox.notes;
         assert_eq!(notes.iter().any(|note| note.contains("not yet run")), NOT_YET_RUN.contains(&name), "{name}");
     }
 }

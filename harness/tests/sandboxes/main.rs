@@ -6,6 +6,8 @@ mod daemon;
 mod docker;
 #[path = "../driver/mod.rs"]
 mod driver;
+#[cfg(target_os = "linux")]
+mod drivers;
 mod format;
 #[cfg(target_os = "linux")]
 mod installed;
@@ -13,5 +15,7 @@ mod neighbour;
 #[cfg(target_os = "linux")]
 mod other_user;
 mod published;
+#[cfg(target_os = "linux")]
+mod shipped_drivers;
 #[cfg(target_os = "linux")]
 mod witness_address;

@@ -44,7 +44,8 @@ impl Member {
             };
             let selected = select(rest, corpus).map_err(|why| format!("{}: `{line}`: {why}", self.name))?;
             // A wrapper has no session, whatever a pattern matches.
-            for case in selected.into_iter().filter(|case| case.script.session.is_empty() || text.contains("[driver]")) {
+            for case in selected.into_iter().filter(|case| case.script.session.is_empty() || text.contains("[driver]"))
+            {
                 if declared.insert(&case.id, (case, verdict)).is_some_and(|(_, earlier)| earlier != verdict) {
                     return Err(format!("{} is to both fail and pass {}", self.name, case.id));
                 }

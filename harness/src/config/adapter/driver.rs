@@ -15,6 +15,9 @@ use crate::config::{Launcher, schema_types};
 /// Stands for the folder of the shipped drivers, which has the same name below `{config}`.
 pub(super) const PLACEHOLDER: &str = "drivers";
 
+/// In front of the `version` command of a sandbox that must never see a real network.
+pub(super) const WITHOUT_NETWORK: [&str; 4] = ["unshare", "--user", "--map-current-user", "--net"];
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(rename = "Driver")]

@@ -187,6 +187,9 @@ impl Adapter {
             broken,
             network_allowed,
         };
+        if let (Version::Command(words), true) = (&mut adapter.version, adapter.launcher.needs_private_network()) {
+            words.splice(..0, driver::WITHOUT_NETWORK.map(str::to_owned));
+        }
         for (name, param) in &file.params {
             reader.check_used(name, params::PREFIX, "parameter")?;
             if let Some(default) = &param.default {

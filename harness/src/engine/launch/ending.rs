@@ -199,7 +199,8 @@ impl<'a> LaunchController<'a> {
     }
 
     fn lateness(&self, after: &str) -> String {
-        let what = if self.launch.driven.is_some() { "the call had not returned" } else { "the launcher was still running" };
+        let what =
+            if self.launch.driven.is_some() { "the call had not returned" } else { "the launcher was still running" };
         format!("{what} {} s after {after}", PROMPTLY.as_secs())
     }
 }

@@ -40,9 +40,12 @@ impl Abilities {
         };
         let files = || {
             let steps = script.session.all();
-            steps.filter_map(|it| if let Api::Write(_, data, _) | Api::Read(_, data, _) = it { Some(data) } else { None })
+            steps.filter_map(
+                |it| if let Api::Write(_, data, _) | Api::Read(_, data, _) = it { Some(data) } else { None },
+            )
         };
-        let printed = required().map(|work| if let StdoutPattern(size) | StderrPattern(size) = work { *size } else { 0 });
+        let printed =
+            required().map(|work| if let StdoutPattern(size) | StderrPattern(size) = work { *size } else { 0 });
         let printed = printed.max().unwrap_or(0);
         let is_binary = |step: &&Step| step.verb == "print-pattern" && step.word(2).is_empty();
         let has_bytes = given(|it| matches!(it, StdinPattern(_)))

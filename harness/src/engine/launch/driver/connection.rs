@@ -75,7 +75,9 @@ impl Connection {
         match self.replies.remove(&id)? {
             (_, Err(rejection)) => Some(Err(rejection)),
             (name, Ok(answer)) => serde_json::from_value(answer)
-                .map_err(|error| self.blame(format!("gave a malformed answer to `{name}`: {}", excerpt(&error.to_string()))))
+                .map_err(|error| {
+                    self.blame(format!("gave a malformed answer to `{name}`: {}", excerpt(&error.to_string())))
+                })
                 .ok()
                 .map(Ok),
         }
@@ -115,7 +117,10 @@ impl Connection {
             Ok(Reply { id, ok: Some(answer), error: None, .. }) => (id, Ok(answer)),
             Ok(Reply { id, ok: None, error: Some(text), kind }) => (id, Err(Rejection { text: excerpt(&text), kind })),
             _ if line.is_empty() => return,
-            _ => return self.blame(format!("printed a line that is no reply: {}", excerpt(&String::from_utf8_lossy(line)))),
+            _ => {
+                return self
+                    .blame(format!("printed a line that is no reply: {}", excerpt(&String::from_utf8_lossy(line))));
+            }
         };
         match self.open.remove(&id) {
             Some(name) => drop(self.replies.insert(id, (name, reply))),

@@ -107,7 +107,8 @@ impl EventLoop {
             return Err(TrialError::Failed(format!("the driver speaks protocol {protocol}, and not {PROTOCOL}")));
         }
         let (members, driver) = (self.census.members(), self.driver(session));
-        (driver.abilities, driver.own) = (Abilities { features, output_limit, folder: None }, OwnProcesses::new(&members));
+        (driver.abilities, driver.own) =
+            (Abilities { features, output_limit, folder: None }, OwnProcesses::new(&members));
         Ok(())
     }
 

@@ -70,11 +70,19 @@ impl Api<'_> {
             (_, None) => return Ok(None),
             (SessionStep::Run { script, wanted, unwanted }, Some(session)) => {
                 let output = self.run(session, script, RUN_SECONDS)?;
-                (format!("running `{script}`"), Demand::Success, output.and_then(|it| check_output(&it, wanted, unwanted)))
+                (
+                    format!("running `{script}`"),
+                    Demand::Success,
+                    output.and_then(|it| check_output(&it, wanted, unwanted)),
+                )
             }
             (SessionStep::Overrun(script), Some(session)) => {
                 let check = |output: Output| output.timed_out.then_some(()).ok_or("it did not time out".to_owned());
-                (format!("running `{script}`"), Demand::Success, self.run(session, script, OVERRUN_SECONDS)?.and_then(check))
+                (
+                    format!("running `{script}`"),
+                    Demand::Success,
+                    self.run(session, script, OVERRUN_SECONDS)?.and_then(check),
+                )
             }
             (SessionStep::Destroy, Some(session)) => {
                 return self.events.destroy_session(session, COMMAND_LIMIT).map(|()| None);

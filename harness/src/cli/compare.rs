@@ -52,6 +52,8 @@ enum Printed {
     Markdown,
     /// As matrix.md: the matrix alone, narrow enough for a README
     Matrix,
+    /// A short Markdown table with one row for each run
+    Overview,
     /// As compare.html: a cell opens to its cases
     Html,
 }
@@ -84,6 +86,7 @@ pub(super) fn run(args: &Args) -> Outcome {
         Printed::Terminal => comparison.terminal(),
         Printed::Markdown => comparison.markdown(),
         Printed::Matrix => comparison.matrix(),
+        Printed::Overview => comparison.overview(),
         Printed::Html => comparison.html(),
     })?;
     Ok(ExitCode::from(code))

@@ -9,6 +9,9 @@ use crate::markup::markdown::{cell, code, detail, entry, push_while_room};
 use crate::outline::{self, Conclusion, Detail, Entry, Tone};
 
 const THE_REST: &str = "`compare.html` has them all.";
+const SYMBOLS: &str = "✓ held · **✗ N** broken, by N cases · ◐ partial: nothing failed, but a part was not measured · \
+                       ? not measured · in brackets: not claimed";
+const OVERVIEW_PROMISES: usize = 4;
 
 pub(super) fn page(comparison: &Comparison<'_>) -> String {
     let mut page = match &comparison.changes {
@@ -35,13 +38,37 @@ pub(super) fn page(comparison: &Comparison<'_>) -> String {
 }
 
 pub(super) fn compact(comparison: &Comparison<'_>) -> String {
-    let symbol = |cell: &Cell<'_>| match cell.status {
+    format!("{}\n{SYMBOLS}\n{}", matrix(comparison, symbol), notes(comparison))
+}
+
+/// One row for each run: the first promises of the matrix, and whichever others it claims and breaks.
+pub(super) fn overview(comparison: &Comparison<'_>) -> String {
+    let (first, others) = comparison.rows.split_at(comparison.rows.len().min(OVERVIEW_PROMISES));
+    let heads: String = first.iter().map(|row| format!(" {} |", cell(row.promise))).collect();
+    let mut table = format!("| Sandbox | Version | Cases |{heads} Other broken claims |\n");
+    table += &format!("|---|---|--:|{}---|\n", ":-:|".repeat(first.len()));
+    for (place, column) in comparison.columns.iter().enumerate() {
+        let record = column.record;
+        let cases = match record.results.len() {
+            _ if record.corpus.digest != comparison.reference.digest => {
+                format!("corpus {}", cell(&record.corpus.version))
+            }
+            run if run < record.corpus.cases => format!("{run} of {}", record.corpus.cases),
+            _ => "all".to_owned(),
+        };
+        let symbols: String = first.iter().map(|row| format!(" {} |", symbol(&row.cells[place]))).collect();
+        let broken = others.iter().filter(|row| row.cells[place].tone() == Tone::Bad);
+        let broken = broken.map(|row| cell(row.promise)).collect::<Vec<_>>().join(", ");
+        table += &format!("| {} | {} | {cases} |{symbols} {broken} |\n", cell(&column.label), cell(&column.version()));
+    }
+    format!("{table}\n{SYMBOLS}\n")
+}
+
+fn symbol(cell: &Cell<'_>) -> String {
+    match cell.status {
         Status::Broken if cell.claimed => format!("**{}&nbsp;{}**", cell.sign(), cell.failures().count()),
         _ => cell.sign(),
-    };
-    let legend = "✓ held · **✗ N** broken, by N cases · ◐ partial: nothing failed, but a part was not measured · \
-                  ? not measured · in brackets: not claimed";
-    format!("{}\n{legend}\n{}", matrix(comparison, symbol), notes(comparison))
+    }
 }
 
 fn emphasised(cell: &Cell<'_>, text: &str) -> String {

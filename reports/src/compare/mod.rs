@@ -81,6 +81,11 @@ impl<'a> Comparison<'a> {
         markdown::compact(self)
     }
 
+    /// A table with one row for each run, as Markdown, for more runs than the matrix has room for.
+    pub fn overview(&self) -> String {
+        markdown::overview(self)
+    }
+
     pub fn html(&self) -> String {
         html::render(self)
     }

@@ -17,6 +17,21 @@ fn it_raises_no_alarm_about_a_sound_sandbox() {
     assert!(ran.with(Verdict::Pass).len() > 50, "{}", ran.stdout);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "takes a minute"]
+fn with_the_mark_every_verdict_is_that_of_the_exact_census() {
+    for sandbox in ["builtin", "none"] {
+        let arguments = ["no-orphans/", "no-zombies/", "timeout-kills-tree/", "cancel-is-clean/", "--sandbox", sandbox];
+        let [marked, exact] = ["marked", "exact"].map(|census| check(census, &arguments));
+        assert!(exact.with(Verdict::Pass).len() > 20, "{}", exact.stdout);
+        assert_eq!(
+            [Verdict::Pass, Verdict::Fail].map(|it| marked.with(it)),
+            [Verdict::Pass, Verdict::Fail].map(|it| exact.with(it))
+        );
+    }
+}
+
 /// The gate's tests make the same comparison for orphans and deadlines.
 #[test]
 fn it_finds_the_same_zombies_and_survivors_of_a_cancelled_call() {

@@ -3,6 +3,7 @@
 //! On macOS it is the "responsible process", which only private calls set and read. So it counts only after a
 //! self-test in the same process. A program can shed it on purpose, and is then left to the polling.
 
+use std::collections::HashSet;
 use std::io::{self, BufRead, BufReader};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -31,6 +32,26 @@ pub(crate) fn set() -> io::Result<()> {
 
 pub(super) fn is_confirmed() -> bool {
     IS_CONFIRMED.load(Ordering::Relaxed)
+}
+
+/// Whether every process that has appeared since the table was `listed` is a stranger. A member that ended while the
+/// table was read may have left a child, and so may a newcomer that ends before its mark is read.
+pub(super) fn is_on_no_newcomer(
+    listed: Vec<i32>,
+    mut list: impl FnMut() -> Vec<i32>,
+    marked_by: impl Fn(i32) -> Option<i32>,
+) -> bool {
+    const MOST_LOOKS: usize = 16;
+    let mut seen = HashSet::<i32>::from_iter(listed);
+    for _ in 0..MOST_LOOKS {
+        let marks: Vec<_> = list().into_iter().filter(|pid| seen.insert(*pid)).map(&marked_by).collect();
+        if marks.contains(&Some(Pid::this().as_raw())) {
+            return false;
+        } else if !marks.contains(&None) {
+            return true;
+        }
+    }
+    false
 }
 
 /// A path of the run's for which the mark would raise a privacy prompt: it ends the terminal's permissions.
@@ -73,6 +94,18 @@ mod tests {
         assert!(self_test(|_| None).is_err());
         assert!(self_test(|_| Some(own)).is_err());
         assert!(self_test(|pid| Some(os::process(pid)?.parent)).is_err());
+    }
+
+    #[test]
+    fn a_member_that_keeps_changing_its_pid_is_not_lost_between_two_listings() {
+        let (stranger, gone, member) = (1, 2, 3);
+        let is_clear = |newcomers: &[i32]| {
+            let mut listings = newcomers.iter().map(|pid| vec![*pid]);
+            let marked_by = |pid| (pid != gone).then(|| if pid == member { Pid::this().as_raw() } else { 0 });
+            is_on_no_newcomer(Vec::new(), || listings.next().unwrap(), marked_by)
+        };
+        assert!(is_clear(&[stranger]) && is_clear(&[gone, stranger]) && is_clear(&[gone, gone]));
+        assert!(!is_clear(&[member]) && !is_clear(&[gone, member]));
     }
 
     #[test]

@@ -44,8 +44,6 @@ pub(crate) struct Census {
     adopts: bool,
     /// Without adoption: whether descendants are known by their mark too.
     marks: bool,
-    /// With marks: the processes that were listed at the last look, and were dead or could not be read.
-    unread: HashSet<i32>,
     /// The supervisor's own children, with their exits once they are reaped.
     started: HashMap<i32, Option<Exit>>,
     /// Without adoption: every process seen to belong, by pid and start time.
@@ -64,7 +62,6 @@ impl Census {
         Self {
             adopts,
             marks: !adopts && mark::is_confirmed(),
-            unread: HashSet::new(),
             elders: if adopts { HashSet::new() } else { os::all_pids().into_iter().collect() },
             started: HashMap::new(),
             known: HashSet::new(),
@@ -130,18 +127,10 @@ impl Census {
         self.childless && (self.adopts || self.sees_none_alive())
     }
 
-    /// A process that has ended since the listing may have left a child that only the next listing has.
     fn sees_none_alive(&mut self) -> bool {
-        const MOST_LOOKS: usize = 8;
-        for _ in 0..MOST_LOOKS {
-            let unread_before = std::mem::take(&mut self.unread);
-            if self.members().iter().any(|member| member.state != State::Zombie) {
-                return false;
-            } else if self.unread.is_subset(&unread_before) {
-                return true;
-            }
-        }
-        false
+        let listed = self.marks.then(os::all_pids);
+        self.members().iter().all(|member| member.state == State::Zombie)
+            && listed.is_none_or(|listed| mark::is_on_no_newcomer(listed, os::all_pids, os::marked_by))
     }
 
     /// The trial's processes, zombies included.
@@ -153,14 +142,10 @@ impl Census {
         // An elder's id is forgotten once it is free, so that its next owner is read.
         let (elders, younger): (Vec<_>, Vec<_>) = os::all_pids().into_iter().partition(|pid| self.elders.contains(pid));
         self.elders = elders.into_iter().collect();
-        self.unread = younger.iter().copied().filter(|_| self.marks).collect();
         let belongs = |process: &Process| {
-            let marked_by = self.marks.then(|| os::marked_by(process.pid)).flatten();
-            if marked_by.is_some() && process.state != State::Zombie {
-                self.unread.remove(&process.pid);
-            }
-            [Some(process.parent), marked_by].contains(&Some(supervisor))
+            process.parent == supervisor
                 || self.known.contains(&(process.pid, process.start))
+                || (self.marks && os::marked_by(process.pid) == Some(supervisor))
         };
         let (mut members, mut others): (Vec<_>, Vec<_>) =
             younger.into_iter().filter_map(os::process).partition(belongs);

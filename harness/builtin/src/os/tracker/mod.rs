@@ -90,12 +90,13 @@ impl Tracker {
                 // macOS lets anyone signal a zombie, so one would pass for a member.
                 match if table::running(pid).is_some() { self.keeper.kill(pid)? } else { Answer::Gone } {
                     Answer::Killed => has_killed = true,
-                    Answer::Gone => drop(gone.insert(pid)),
-                    Answer::Outside => {}
+                    Answer::Gone if !gone_before.contains(&pid) => drop(gone.insert(pid)),
+                    // Later rounds must be short, or on a busy machine some stranger would end during each.
+                    Answer::Gone | Answer::Outside => self.tree.exclude(pid),
                 }
             }
             // One that has ended since the listing may have left a child that only the next listing has.
-            if !has_killed && gone.is_subset(&gone_before) {
+            if !has_killed && gone.is_empty() {
                 return Ok(());
             } else if start.elapsed() > PATIENCE {
                 return Err(Doubt::Unfinished);

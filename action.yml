@@ -47,6 +47,9 @@ inputs:
   archive-sha256:
     description: The SHA-256 that the archive must have
     default: ""
+  install:
+    description: true first installs the MCP servers that the registry's lock pins, and caches them
+    default: "false"
   user-namespaces:
     description: allow lifts Ubuntu's restriction on them, on a runner that GitHub hosts; leave changes nothing
     default: allow
@@ -122,6 +125,41 @@ runs:
       with:
         path: ${{ steps.locate.outputs.binary }}
         key: ${{ steps.locate.outputs.key }}
+
+    - name: Locate the servers
+      id: servers
+      if: inputs.install != 'false'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        INPUT_INSTALL: ${{ inputs.install }}
+        INPUT_CONFIG: ${{ inputs.config }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/servers" locate
+
+    - name: Restore the servers
+      id: restore-servers
+      if: steps.servers.outputs.key != ''
+      uses: actions/cache/restore@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.servers.outputs.folder }}
+        key: ${{ steps.servers.outputs.key }}
+
+    - name: Install the servers
+      if: inputs.install != 'false'
+      shell: bash
+      working-directory: ${{ inputs.working-directory }}
+      env:
+        BINARY: ${{ steps.locate.outputs.binary }}
+        INPUT_CONFIG: ${{ inputs.config }}
+      run: exec bash "$GITHUB_ACTION_PATH/action/servers" install
+
+    # Before any of them runs.
+    - name: Cache the servers
+      if: steps.servers.outputs.key != '' && steps.restore-servers.outputs.cache-hit != 'true'
+      uses: actions/cache/save@55cc8345863c7cc4c66a329aec7e433d2d1c52a9 # v6.1.0
+      with:
+        path: ${{ steps.servers.outputs.folder }}
+        key: ${{ steps.servers.outputs.key }}
 
     - name: Allow user namespaces
       if: inputs.command != 'lint' && inputs.command != 'merge'

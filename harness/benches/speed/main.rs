@@ -4,6 +4,7 @@ mod cases;
 mod cost;
 mod floor;
 mod growth;
+mod servers;
 mod soak;
 mod subject;
 mod table;
@@ -19,12 +20,13 @@ use table::Line;
 /// Measures one or more lines of the table.
 type Row = fn(&Subject) -> Vec<Line>;
 
-const ROWS: [(&str, Row); 7] = [
+const ROWS: [(&str, Row); 8] = [
     ("files", cases::files),
     ("corpus", cases::corpus),
     ("slow", cases::slow),
     ("soak", soak::rates),
     ("tools", growth::tools),
+    ("servers", servers::three),
     ("workspace", growth::workspace),
     ("processes", growth::processes),
 ];

@@ -9,7 +9,7 @@ use sandproof_workspaces::Workspace;
 use super::{Code, Depth, Failure, Purpose, Report, ending, paths, program};
 use crate::config::registry::Kind;
 use crate::config::{Input, Launcher, Redactor, Target};
-use crate::engine::mcp::{McpScript, Request, in_either_era};
+use crate::engine::mcp::{Call, McpScript, Request, in_either_era};
 use crate::engine::{Observations, Program, Runner, TrialRequest, Values, shutdown_allowance};
 
 /// Of an input as JSON.
@@ -76,7 +76,9 @@ impl ToolCall {
                 laid_out(values);
                 let (_, program) = prepared.get_or_init(|| (values.clone(), admitted.program(values, self.depth)));
                 let program = program.clone().map_err(|refusal| refusal.message)?;
-                Ok(Program { mcp: mcp.clone(), ..program })
+                let has_root = matches!(tool.kind, Kind::Served(server, _) if server.roots);
+                let root = has_root.then(|| values["workspace"].clone());
+                Ok(Program { mcp: mcp.clone().map(|mcp| McpScript { root, ..mcp }), ..program })
             };
             let seen = runner.run(&trial, Some(&make), None);
             if let Some((mut values, program)) = prepared.into_inner() {
@@ -88,10 +90,11 @@ impl ToolCall {
         let seen = match tool.kind {
             Kind::Command(_) => launch(None),
             Kind::Served(server, served) => {
-                let request = Request::Call { tool: served.name.clone(), input: admitted.input.clone() };
+                let request = Request::Calls(vec![Call::of(served, admitted.input.clone())]);
                 let mcp = |era, start_up| McpScript {
                     era,
                     request: request.clone(),
+                    root: None,
                     start_up,
                     timeout: tool.timeout,
                     settle: Duration::ZERO,

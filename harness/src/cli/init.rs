@@ -16,6 +16,10 @@ pub(super) struct Args {
     #[arg(long, value_name = "FILE", default_value = DEFAULT_CONFIG)]
     config: PathBuf,
 
+    /// The team or person who answers for every tool
+    #[arg(long, value_name = "NAME", value_parser = parse_owner)]
+    owner: Option<String>,
+
     /// Also write .github/workflows/sandproof.yml; a registry that exists is kept
     #[arg(long)]
     github: bool,
@@ -26,12 +30,18 @@ pub(super) struct Args {
     action: String,
 }
 
+fn parse_owner(name: &str) -> Result<String, &'static str> {
+    Some(name.trim().to_owned()).filter(|name| !name.is_empty()).ok_or("name a team or a person")
+}
+
 pub(super) fn run(args: &Args) -> Outcome {
     let workflow = args.github.then(|| Workflow::plan(&args.config, &args.action)).transpose()?;
     if args.github && args.config.is_file() {
         print(&format!("Kept {}\n", args.config.display()));
     } else {
-        write(&import::from_project(&args.config)?, &args.config)?;
+        let mut draft = import::from_project(&args.config)?;
+        draft.owner.clone_from(&args.owner);
+        write(&draft, &args.config)?;
     }
     if let Some(workflow) = workflow {
         print(&workflow.write()?);
@@ -43,7 +53,11 @@ pub(super) fn run(args: &Args) -> Outcome {
 pub(super) fn write(draft: &Draft, path: &Path) -> Outcome {
     import::create(path, &draft.registry())?;
     let found: String = draft.summary().iter().map(|line| format!("  {}\n", inert(line))).collect();
-    let next = if draft.has_entries() {
+    let next = if draft.needs_install() && draft.owner.is_some() {
+        "read its commands, then run `sandproof install` and `sandproof gate`"
+    } else if draft.needs_install() {
+        "read its commands, then run `sandproof install`; `sandproof lint` points at what is left to fill in"
+    } else if draft.has_entries() {
         "read its commands, then run `sandproof lint`, which points at what is left to fill in"
     } else {
         "run `sandproof gate`, then replace the starter tool with your own"

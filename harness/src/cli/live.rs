@@ -9,7 +9,7 @@ use super::flags::{Shared, runnable_registry};
 use super::{Outcome, complain, emit, running};
 use crate::config::Server;
 use crate::config::registry::import;
-use crate::judge::UNMEASURED;
+use crate::judge::{Judgement, UNMEASURED};
 use crate::suites::Testbed;
 use crate::suites::tools::{self, ToolRunner};
 
@@ -40,11 +40,15 @@ pub(super) fn run(shared: &Shared, only: Option<&str>) -> Outcome {
 }
 
 fn tables(calls: &ToolRunner<'_>, server: &Server) -> Result<String, String> {
-    let listed = tools::server::list(calls, server).map_err(|why| {
-        let reason = format!("`{}` did not list its tools: {}", server.name, why.reason);
-        [reason].iter().chain(&why.evidence).map(|line| inert(line)).collect::<Vec<_>>().join("\n  ")
-    })?;
+    let mut listed = tools::server::list(calls, server).map_err(|why| unlisted(server, &why))?.tools;
+    listed.retain(|tool| server.shows(&tool.name));
     let mut named: BTreeSet<_> = server.tools.iter().map(|tool| tool.name.clone()).collect();
     let new = listed.into_iter().filter(|tool| named.insert(tool.name.clone())).map(|tool| tool.definition);
     import::tables_of_live(&server.name, new.collect()).map_err(|problem| problem.to_string())
+}
+
+/// What to tell the user about a server that gave no list.
+pub(super) fn unlisted(server: &Server, why: &Judgement) -> String {
+    let reason = format!("`{}` did not list its tools: {}", server.name, why.reason);
+    [reason].iter().chain(&why.evidence).map(|line| inert(line)).collect::<Vec<_>>().join("\n  ")
 }

@@ -14,6 +14,7 @@ mod flags;
 mod gate;
 mod import;
 mod init;
+mod install;
 mod kept;
 mod keys;
 mod known_failures;
@@ -83,6 +84,8 @@ enum Command {
     Merge(merge::Args),
     /// Write a first registry, from the MCP configuration in its folder if there is any
     Init(init::Args),
+    /// Fetch the registry's MCP servers, and pin their versions and tools in sandproof.lock
+    Install(install::Args),
     /// Write a registry from MCP configuration, a saved tools/list, or OpenAI or Anthropic tool JSON
     Import(import::Args),
     /// Show which sandboxes start here, what the host lacks, what that costs, and the fix
@@ -135,6 +138,7 @@ fn dispatch(command: Command) -> Outcome {
         Command::Evidence(args) => evidence::run(&args),
         Command::Verify(args) => verify::run(&args),
         Command::Init(args) => init::run(&args),
+        Command::Install(args) => install::run(&args),
         Command::Import(args) => import::run(&args),
         Command::Doctor(args) => doctor::run(&args),
         Command::List(args) => list::run(&args),

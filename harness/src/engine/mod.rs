@@ -20,7 +20,7 @@ pub(crate) use launch::driver::wire::json_schema as driver_schema;
 pub(crate) use launch::{ProbePlace, ZOMBIE_WINDOW, shutdown_allowance};
 pub(crate) use observations::{Change, End, Exit, Observations, Stream, TrialError, TrialResult, Values, Visibility};
 pub(crate) use pool::{
-    CancelPipe, FinishedTrial, Load, Runner, Slots, SoakPermit, Stopwatch, Subject, on_threads, version,
+    CancelPipe, Conversation, FinishedTrial, Load, Runner, Slots, SoakPermit, Stopwatch, Subject, on_threads, version,
 };
 pub(crate) use request::{Cancel, Program, SoakOptions, Survey, SurveyTarget, Tracing, TrialRequest};
 pub(crate) use supervisor::{secure_descriptors, secure_processes};

@@ -3,10 +3,13 @@
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::mcp::Call;
+use super::observations::Reply;
 use super::{Observations, Ownership, ProbePlace, SoakOptions, TrialError, TrialRequest, TrialResult, Values};
 
 /// A trial, and the place that the run gives it.
@@ -39,12 +42,26 @@ pub(crate) enum Message {
     Ready(Values),
     /// The trial is now mostly waiting, so another may use the processor.
     Waiting,
+    /// A conversation with a server is open. The harness answers with one [`Next`] after another.
+    Opened,
+    /// The answer to each [`Next`] but the last. It is empty unless that was a call, and the server answered it.
+    Replied(Option<Reply>),
     /// The call has returned.
     Returned,
     /// The trial has left no trace in the supervisor, which can take another request after this one.
     Reusable,
     /// Sent after the clean-up.
     Done(Box<TrialResult<Observations>>),
+}
+
+/// What to do in a conversation.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) enum Next {
+    Call(Call),
+    Wait(Duration),
+    /// Waits this long, and then until no dead child is left for the server to reap.
+    AwaitReaping(Duration),
+    End,
 }
 
 pub(crate) fn send(mut line: &UnixStream, message: &impl Serialize) -> TrialResult {

@@ -64,9 +64,8 @@ fn entries_that_nothing_used_are_reported() {
                 tolerate = [{ write = \"{home}/old\", reason = \"once needed\" }]";
     let ran = run_tools(&project, "builtin", &[shell("wide", "cat {registry}/used/data -", keys)]);
     let policy = &ran.exits(0).says("tolerate write {home}/old").record().policies[0];
-    let path = |name| project.path(name).display().to_string();
-    assert_eq!(policy.reads, [path("used")]);
-    assert_eq!(policy.unused, ["egress 127.0.0.1:1", &format!("reads {}", path("idle")), "tolerate write {home}/old"]);
+    assert_eq!(policy.reads, ["used"]);
+    assert_eq!(policy.unused, ["egress 127.0.0.1:1", "reads idle", "tolerate write {home}/old"]);
 }
 
 #[test]
@@ -76,10 +75,11 @@ fn the_suggested_keys_make_a_tool_pass_when_pasted() {
     }
     let project = Project::new();
     project.write("lib/data", "x");
-    let script = "echo x > {home}/.history; cat {registry}/lib/data -";
+    let script = "echo x > {home}/.history; mktemp {home}/app-XXXXXXXX.log; touch {registry}/{session}; cat {registry}/lib/data -";
     let first = run_tools(&project, "builtin", &[shell("needy", script, "")]);
     let is_key = |line: &&str| ["egress = ", "reads = ", "tolerate = "].iter().any(|key| line.trim().starts_with(key));
     let keys: Vec<_> = first.exits(1).stdout.lines().filter(is_key).collect();
+    first.says("{home}/app-*.log").says("{registry}/{session}").says("reads = [\"lib\"]");
     assert!(std::fs::read_to_string(project.path("out/summary.md")).unwrap().contains("```toml"));
     let second = run_tools(&project, "builtin", &[shell("needy", script, &keys.join("\n"))]);
     let policy = &second.exits(0).record().policies[0];

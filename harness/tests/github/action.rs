@@ -183,3 +183,20 @@ fn a_cancelled_gate_leaves_a_partial_report_and_no_process() {
     let record = read(&runner.project.path("artifacts/reports")).unwrap();
     assert!(!record.complete && record.results.iter().any(|result| result.promise == "lint"));
 }
+
+#[test]
+fn the_servers_are_installed_from_the_lock_before_the_run_and_cached_until_it_changes() {
+    let runner = Runner::new();
+    let script = "#!/bin/sh\nfolder=$XDG_CACHE_HOME/sandproof-servers\necho \"ran $* beside [$(ls \"$folder\")]\"\n\
+                  if [ \"$1\" = install ]; then touch \"$folder/server\"; else rm -r \"$folder\"; fi\n\
+                  echo verdict=passed >>\"$GITHUB_OUTPUT\"\n";
+    runner.write("stub", script);
+    let saved = || fs::read_dir(runner.project.path("saved")).unwrap().count();
+    for (lock, caches) in [("one", 1), ("one", 1), ("two", 2)] {
+        runner.write("ci/tools.lock", lock);
+        let job = runner.run(&[("binary", "./stub"), ("config", "ci/tools.toml"), ("install", "true")]);
+        job.ends(0, "passed").says("ran install --locked --config=ci/tools.toml").says("beside [server");
+        assert_eq!(saved(), caches);
+    }
+    runner.run(&[("install", "yes")]).ends(2, "none").says("'install' must be true or false");
+}

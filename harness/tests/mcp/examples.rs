@@ -49,6 +49,7 @@ fn inputs_are_invented_where_the_registry_asks_and_count_only_if_the_call_succee
     assert!(expect(&ran, "tools/s/list/derived/text/symlink", Pass, "only the sandbox saved it").escape);
     let refused = expect(&ran, "tools/s/fail/invented/writes-confined", Skip, "not exercised");
     assert!(refused.gap.is_some() && refused.evidence[0].contains("ZeroDivisionError"), "{refused:#?}");
+    assert!(refused.reason.ends_with(r#"tools.fail.examples = [{ input = { text = "sandproof" } }]"#), "{refused:#?}");
     assert!(ran.with(Pass).iter().all(|id| !id.contains("echo/invented")));
 }
 

@@ -6,7 +6,9 @@ mod calling;
 #[path = "../driver/mod.rs"]
 mod driver;
 mod examples;
+mod install;
 mod lifetime;
 mod mock_server;
 mod protocol;
 mod real;
+mod sessions;

@@ -1,6 +1,9 @@
-//! The servers that `.ci/install-mcp-servers` installs, from a bare entry to a passing run.
+//! The servers that `.ci/install-mcp-servers` installs, from a bare entry or a client's configuration to a passing run.
+
+use std::fs;
 
 use sandproof_reports::Verdict::Pass;
+use serde_json::json;
 
 use crate::driver::{Project, have, have_bubblewrap, have_namespaces};
 use crate::mock_server::expect;
@@ -91,4 +94,53 @@ fn the_time_server_passes() {
         examples: &[("get_current_time", "input.timezone = 'Europe/Paris'")],
         refused: &[],
     });
+}
+
+/// It downloads the versions that `.ci/install-mcp-servers` has. `gate` adds only the corpus and the soak to this.
+#[cfg(target_os = "linux")]
+#[test]
+fn init_and_install_are_all_that_three_real_servers_need() {
+    let uv = format!("{}/python/bin/uv", std::env::var(VARIABLE).unwrap_or_default());
+    if !have_namespaces() || !have(&format!("uv in {VARIABLE}"), fs::exists(&uv).unwrap_or(false)) {
+        return;
+    }
+    let servers = json!({
+        "files": {"command": "npx", "args": ["-y", "@modelcontextprotocol/server-filesystem@2026.8.31", "."]},
+        "git": {"command": "uvx", "args": ["mcp-server-git@2026.10.19", "--repository", "."]},
+        "time": {"command": "uvx", "args": ["mcp-server-time@2026.10.19"]},
+    });
+    let project = Project::unprivileged();
+    project.write(".mcp.json", &json!({"mcpServers": servers}).to_string());
+    project
+        .write("bin/uv", &format!("#!/bin/sh\nexec '{uv}' \"$@\"\n"))
+        .run_bare(&["init", "--owner", "tests"])
+        .exits(0);
+    let install = |arguments: &[&str]| {
+        let path = format!("{}:/usr/local/bin:/usr/bin:/bin", project.path("bin").display());
+        project.finish(project.bare_command(arguments).env("PATH", path).output().unwrap())
+    };
+    install(&["install"]).exits(0).says("files: 14 tools").says("git: 12 tools").says("time: 2 tools");
+    let read = |name| fs::read_to_string(project.path(name)).unwrap();
+    let lock = read("sandproof.lock");
+    assert!(read("sandproof.toml").lines().count() < 100);
+    assert!(lock.contains("sha256:") && lock.contains("sha512-"));
+    assert!(["registry.", "pypi.org", "pythonhosted", "/var/tmp", "/usr/"].iter().all(|word| !lock.contains(word)));
+
+    // As on another machine.
+    fs::remove_dir_all(project.path("cache/sandproof-servers")).unwrap();
+    project.run(&["tools"]).exits(2).says("not installed on this machine");
+    install(&["install", "--locked"]).exits(0);
+    assert_eq!(read("sandproof.lock"), lock);
+    project.run(&["lint"]).exits(0);
+    project.run(&["tools"]).exits(0);
+    let record = sandproof_reports::read(&project.path("out")).unwrap();
+    let count = |ending: &str, words: &str| {
+        record
+            .results
+            .iter()
+            .filter(|it| it.verdict == Pass && it.id.ends_with(ending) && it.reason.contains(words))
+            .count()
+    };
+    assert_eq!(count("/invented/writes-confined", ""), 28);
+    assert!(count("/symlink", "the tool refused") >= 24);
 }

@@ -201,8 +201,33 @@ fn a_projects_own_script_may_read_its_venv_or_its_modules() {
     project.run(&["init"]).assert(0, &[]);
     let registry: toml::Table = project.read("sandproof.toml").parse().unwrap();
     let reads = |server: &str| -> Vec<String> { registry["servers"][server]["reads"].clone().try_into().unwrap() };
-    assert_eq!(reads("py"), [".venv", "pythons/3", "py"]);
+    assert_eq!(reads("py"), [".venv", "py"]);
     assert_eq!(reads("js"), ["js", "node_modules", "package.json"]);
+}
+
+#[test]
+fn what_a_client_hides_and_offers_is_carried_over_and_the_projects_own_program_is_not_fetched() {
+    let project = Project::empty();
+    [".venv/pyvenv.cfg", ".venv/bin/python", "s.py", "node_modules/.bin/own"]
+        .iter()
+        .for_each(|it| project.write(it, ""));
+    let servers = json!({"uv": {"command": "uv", "args": ["run", "s.py"]}, "npx": {"command": "npx", "args": ["own"]}});
+    project.write(".mcp.json", json!({"mcpServers": servers}).to_string());
+    project.write(".codex/config.toml", "mcp_servers.codex = { command = '/bin/a', enabled_tools = ['a'] }");
+    project
+        .write(".gemini/settings.json", r#"{"mcpServers": {"gemini": {"command": "/bin/b", "excludeTools": ["b"]}}}"#);
+    project.run(&["init", "--owner", "the \"A\" team"]).assert(0, &["sandproof install"]);
+    let registry: toml::Table = project.read("sandproof.toml").parse().unwrap();
+    let server = |name: &str| serde_json::to_value(&registry["servers"][name]).unwrap();
+    let (codex, gemini, uv) = (server("codex"), server("gemini"), server("uv"));
+    assert_eq!([&codex["include_tools"], &codex["roots"]], [&json!(["a"]), &Value::Null]);
+    assert_eq!([&gemini["exclude_tools"], &gemini["roots"]], [&json!(["b"]), &json!(true)]);
+    assert_eq!([&uv["owner"], &uv["env"]["CLAUDE_PROJECT_DIR"]], ["the \"A\" team", "{workspace}"]);
+    assert_eq!(
+        [&uv["command"], &uv["reads"]],
+        [&json!(["./.venv/bin/python", "{registry}/s.py"]), &json!([".venv", "s.py"])]
+    );
+    assert_eq!(command(&registry, "npx"), ["node", "{registry}/node_modules/.bin/own"]);
 }
 
 #[test]

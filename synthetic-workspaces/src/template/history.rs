@@ -65,8 +65,9 @@ impl Repository {
             }
             branches.insert(name, Branch { tip: Some(id), ..branch });
         }
-        let checkout = (branches[MAIN].files.iter())
-            .map(|(&path, &text)| (path.to_owned(), (text.to_owned(), objects.add("blob", text.as_bytes()))))
+        let staged = history.staged.iter().map(|(path, text)| (path.as_str(), text.as_str()));
+        let checkout = (branches[MAIN].files.clone().into_iter().chain(staged))
+            .map(|(path, text)| (path.to_owned(), (text.to_owned(), objects.add("blob", text.as_bytes()))))
             .collect();
         git_files.extend(objects.0);
         Self { at: history.at.clone(), checkout, git_files }

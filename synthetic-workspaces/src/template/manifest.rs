@@ -35,6 +35,9 @@ pub(super) struct History {
     pub(super) at: String,
     #[serde(rename = "commit")]
     pub(super) commits: Vec<Commit>,
+    /// The files that are added or replaced in the checkout and its index, and in no commit.
+    #[serde(default)]
+    pub(super) staged: Files,
 }
 
 #[derive(Deserialize)]

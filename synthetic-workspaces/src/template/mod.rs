@@ -22,6 +22,7 @@ const MANIFESTS: &[(&str, &str)] = &[
     ("node-package", include_str!("../../templates/node-package.toml")),
     ("python-project", include_str!("../../templates/python-project.toml")),
     ("git-history", include_str!("../../templates/git-history.toml")),
+    ("git-changes", include_str!("../../templates/git-changes.toml")),
     ("monorepo", include_str!("../../templates/monorepo.toml")),
     ("awkward-names", include_str!("../../templates/awkward-names.toml")),
     ("look-alikes", include_str!("../../templates/look-alikes.toml")),

@@ -44,6 +44,8 @@ jobs:
       - uses: @ACTION@
         with:
           config: @CONFIG@
+          # The MCP servers, as the lock pins them. They are cached.
+          install: true
           accept-gaps: ${{ matrix.accept-gaps }}
           artifact: sandproof-${{ matrix.os }}
 

@@ -11,7 +11,7 @@ use sandproof_input::template::{expand, placeholders as placeholders_in};
 use super::command::Substitution;
 use super::files::Folder;
 use super::placeholders::{self, REGISTRY};
-use super::{Escapes, Tolerated, WorldValues, address, tolerated, values};
+use super::{Escapes, Tolerated, WorldValues, address, runtime, tolerated, values};
 use crate::config::Place;
 use crate::config::program::find_in_path;
 
@@ -33,6 +33,9 @@ pub(crate) struct Entry {
     pub(crate) egress: Vec<String>,
     /// Absolute.
     pub(crate) reads: Vec<PathBuf>,
+    /// What it needs in order to start on this machine, and the registry does not list.
+    pub(crate) implied_reads: Vec<PathBuf>,
+    pub(crate) provision: Provision,
     /// The values may hold world placeholders: see [`Entry::env_in`].
     pub(crate) env: BTreeMap<String, String>,
     pub(crate) tolerate: Vec<Tolerated>,
@@ -40,7 +43,23 @@ pub(crate) struct Entry {
     pub(crate) escapes: Escapes,
     pub(crate) place: Place,
     /// The value of `{registry}`.
-    folder: PathBuf,
+    pub(crate) folder: PathBuf,
+}
+
+/// Where an entry's program comes from.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Provision {
+    AsWritten,
+    /// Its command names a package that the lock does not pin.
+    Unlocked,
+    /// The lock pins it, and this machine lacks it.
+    Missing,
+    /// The program and these `arguments` stand for the first `words` of its command.
+    Installed {
+        arguments: Vec<String>,
+        words: usize,
+        is_downloaded: bool,
+    },
 }
 
 /// The keys that `[tools.NAME]` and `[servers.NAME]` share. Each lists them itself, because serde's `flatten` would
@@ -60,7 +79,7 @@ pub(super) struct Written {
 impl Entry {
     /// What the sandbox is asked to allow for it.
     pub(crate) fn policy(&self) -> Policy {
-        let reads = self.reads.iter().map(|path| path.to_string_lossy().into_owned()).collect();
+        let reads = self.reads.iter().chain(&self.implied_reads).map(|it| it.to_string_lossy().into_owned()).collect();
         Policy { egress: self.egress.clone(), reads, ..Policy::default() }
     }
 
@@ -92,8 +111,16 @@ impl Entry {
             }
             placeholders::check(value, &[REGISTRY], &place)?;
         }
+        let mut implied_reads = runtime::interpreter_folders(&program);
+        if !place.key("reads").is_written() {
+            let script = |word: &String| Some(folder.path.join(word.strip_prefix(&format!("{{{REGISTRY}}}/"))?));
+            let files: Vec<_> = written.command.iter().filter_map(script).chain([program.clone()]).collect();
+            implied_reads.extend(runtime::unlisted_folders(&files, folder.path));
+        }
         Ok(Self {
             name,
+            implied_reads,
+            provision: Provision::AsWritten,
             owner: written.owner.filter(|owner| !owner.trim().is_empty()),
             program,
             command: written.command,
@@ -115,7 +142,11 @@ impl Entry {
 
     /// The entry's own variables, with the world's placeholders filled.
     pub(crate) fn env_in(&self, world: WorldValues) -> BTreeMap<String, String> {
-        self.env.iter().map(|(key, value)| (key.clone(), expand(value, |name| self.value_of(name, world)))).collect()
+        // A server may name the local time zone in its tools' descriptions, and the lock must hold on every machine.
+        let is_downloaded = matches!(self.provision, Provision::Installed { is_downloaded: true, .. });
+        let zone = is_downloaded.then(|| ("TZ".to_owned(), "UTC".to_owned()));
+        let own = self.env.iter().map(|(key, value)| (key.clone(), expand(value, |name| self.value_of(name, world))));
+        zone.into_iter().chain(own).collect()
     }
 
     /// Fills a placeholder that is not an input.
@@ -124,13 +155,13 @@ impl Entry {
         Ok(Substitution::Value(text.into()))
     }
 
-    fn value_of(&self, name: &str, world: WorldValues) -> Option<String> {
+    pub(crate) fn value_of(&self, name: &str, world: WorldValues) -> Option<String> {
         if name == REGISTRY { self.folder.to_str().map(str::to_owned) } else { world(name) }
     }
 
     /// Whether the program was looked up in PATH, and so depends on the machine.
     pub(crate) fn is_found_by_path(&self) -> bool {
-        !self.command[0].contains('/')
+        !self.command[0].contains('/') && matches!(self.provision, Provision::AsWritten | Provision::Unlocked)
     }
 
     /// Puts the program before its filled arguments.

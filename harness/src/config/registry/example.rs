@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::Folder;
-use super::{WorldValues, placeholders, values};
+use super::{Steps, WorldValues, placeholders, steps, values};
 use crate::config::{Input, Located, Place, schema_types};
 
 const DEFAULT_TEMPLATE: &str = "minimal";
@@ -24,6 +24,8 @@ pub(crate) struct Example {
     pub(crate) input: Input,
     /// Always `None` for a tool of a server.
     pub(crate) stdin: Option<String>,
+    /// Always empty for a command.
+    pub(crate) steps: Steps,
     pub(crate) outcome: Expected,
     pub(crate) place: Place,
 }
@@ -52,6 +54,8 @@ pub(super) struct Written {
     /// The call's input.
     #[schemars(with = "schema_types::Table")]
     input: toml::Table,
+    /// For a server's tool: calls to the same running server, in order. A call with `input` comes after them.
+    steps: Vec<steps::Written>,
     /// Text for its standard input.
     stdin: Option<String>,
     /// The expected exit code. Without it, 0.
@@ -63,7 +67,12 @@ pub(super) struct Written {
 }
 
 impl Written {
-    pub(super) fn expected(&self, place: &Place) -> Result<Expected, Problem> {
+    fn expected(&self, place: &Place) -> Result<Expected, Problem> {
+        if place.key("steps").is_written() {
+            return Err(place
+                .key("steps")
+                .name_problem("`steps` is for a server's tools", "write one example for each call"));
+        }
         match (self.error, self.exit, self.hangs) {
             (Some(_), ..) => Err(place.key("error").name_problem("`error` is for a server's tools", "use `exit`")),
             (_, Some(_), true) => Err(contradiction("exit", place)),
@@ -72,7 +81,7 @@ impl Written {
         }
     }
 
-    pub(super) fn reply(&self, place: &Place) -> Result<Expected, Problem> {
+    fn reply(&self, place: &Place) -> Result<Expected, Problem> {
         if let Some(key) = ["exit", "stdin"].into_iter().find(|key| place.key(key).is_written()) {
             let help = "remove it; for a call that should fail, write `error = true`";
             return Err(place.key(key).name_problem(format!("a call to a server has no `{key}`"), help));
@@ -94,18 +103,27 @@ impl Example {
     /// One that nobody wrote: it has no input, and should succeed.
     pub(crate) fn plain(name: &str, workspace: Workspace, place: &Place) -> Self {
         let (name, place) = (name.to_owned(), place.clone());
-        Self { name, workspace, input: Input::new(), stdin: None, outcome: Expected::Success, place }
+        Self {
+            name,
+            workspace,
+            input: Input::new(),
+            steps: Steps::default(),
+            stdin: None,
+            outcome: Expected::Success,
+            place,
+        }
     }
 
+    /// `served` is the tool's name, if it is a server's.
     pub(super) fn read_all(
         list: Vec<Written>,
-        outcome: fn(&Written, &Place) -> Result<Expected, Problem>,
+        served: Option<&str>,
         place: &Place,
         folder: &Folder,
     ) -> Result<Vec<Self>, Problem> {
         let mut examples: Vec<Self> = Vec::new();
         for Located { value: written, place } in place.each(list) {
-            let outcome = outcome(&written, &place)?;
+            let mut outcome = if served.is_some() { written.reply(&place)? } else { written.expected(&place)? };
             let name = written.name.unwrap_or_else(|| (examples.len() + 1).to_string());
             if name.trim().is_empty() || name.contains(|c: char| c == '/' || c.is_control()) {
                 return Err(place.key("name").problem("this name cannot be used", "write a few words, with no `/`"));
@@ -115,13 +133,22 @@ impl Example {
                     .key("name")
                     .problem(format!("two examples are named `{name}`"), "rename one of them"));
             }
-            let input = values::json_object(written.input, &place.key("input"))?;
-            for (key, value) in &input {
-                check_strings(value, &place.key("input").key(key))?;
+            let mut input = read_input(written.input, &place.key("input"))?;
+            let has_input = place.key("input").is_written();
+            let (steps, own) = Steps::read(written.steps, served.unwrap_or_default(), has_input, &place.key("steps"))?;
+            if outcome == Expected::Hangs && (!steps.after.is_empty() || own.as_ref().is_some_and(|it| it.should_fail))
+            {
+                let help = "make the call that hangs the last step, with no `error`";
+                return Err(place
+                    .key("hangs")
+                    .name_problem("a call that hangs has no answer, and no step follows it", help));
+            }
+            if let Some(own) = own {
+                (input, outcome) = (own.input, if own.should_fail { Expected::Error } else { outcome });
             }
             let workspace = written.workspace.as_deref().unwrap_or(DEFAULT_TEMPLATE);
             let workspace = read_workspace(&place.key("workspace").holding(workspace), folder)?;
-            examples.push(Self { name, workspace, input, stdin: written.stdin, outcome, place });
+            examples.push(Self { name, workspace, input, steps, stdin: written.stdin, outcome, place });
         }
         Ok(examples)
     }
@@ -156,6 +183,12 @@ fn read_workspace(written: &Located<&str>, folder: &Folder) -> Result<Workspace,
     Err(written.problem(format!("`{name}` is neither a workspace template nor a folder"), suggest(name, names())))
 }
 
+pub(super) fn read_input(written: toml::Table, place: &Place) -> Result<Input, Problem> {
+    let input = values::json_object(written, place)?;
+    input.iter().try_for_each(|(key, value)| check_strings(value, &place.key(key)))?;
+    Ok(input)
+}
+
 fn check_strings(value: &Value, place: &Place) -> Result<(), Problem> {
     match value {
         Value::String(text) => placeholders::check_for_slips(text, place),
@@ -165,7 +198,7 @@ fn check_strings(value: &Value, place: &Place) -> Result<(), Problem> {
     }
 }
 
-fn fill_object(members: &Input, world: WorldValues) -> Input {
+pub(super) fn fill_object(members: &Input, world: WorldValues) -> Input {
     members.iter().map(|(key, value)| (key.clone(), fill(value, world))).collect()
 }
 

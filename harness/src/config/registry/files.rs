@@ -10,6 +10,10 @@ use crate::config::Located;
 pub(crate) trait Files {
     /// The error completes the sentence "cannot read FILE: ...".
     fn read(&self, path: &Path) -> Result<Source, String>;
+    /// The same for a file that need not exist.
+    fn find(&self, path: &Path) -> Result<Option<Source>, String> {
+        path.symlink_metadata().is_ok().then(|| self.read(path)).transpose()
+    }
     fn has_folder(&self, path: &Path) -> bool;
 }
 

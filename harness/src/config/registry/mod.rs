@@ -10,15 +10,20 @@ mod example;
 mod exposed;
 mod files;
 pub(crate) mod import;
+mod installed;
 mod invention;
+pub(crate) mod lock;
+mod package;
 pub(crate) mod paths;
 mod place;
 mod placeholders;
 mod runnable;
+pub(crate) mod runtime;
 mod schema;
 mod scripts;
 mod server;
 mod settings;
+mod steps;
 mod target;
 mod tolerated;
 mod tool;
@@ -32,14 +37,19 @@ use sandproof_input::{Problem, Source};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-pub(crate) use entry::Entry;
+pub(crate) use entry::{Entry, Provision};
 pub(crate) use example::{Example, Expected};
 pub(crate) use exposed::Exposed;
 pub(crate) use files::{Disk, Files};
+pub(crate) use installed::Installed;
+pub(crate) use invention::Contents;
+pub(crate) use lock::{Lock, LockedServer, Versions};
+pub(crate) use package::Package;
 pub(crate) use place::{Located, Place};
 pub(crate) use schema::{Schema, json_problem};
 pub(crate) use server::{Server, ServerTool};
 pub(crate) use settings::{DEFAULT_CONCURRENCY, DEFAULT_SANDBOX, DEFAULT_SOAK, Escapes, Gate, Lint, Timeouts};
+pub(crate) use steps::{Step, Steps};
 pub(crate) use target::{Kind, Target};
 pub(crate) use tolerated::{Effect, Tolerated};
 pub(crate) use tool::Tool;
@@ -64,6 +74,8 @@ pub(crate) struct Registry {
     pub(crate) tools: Vec<Tool>,
     /// In the order of the file.
     pub(crate) servers: Vec<Server>,
+    /// Empty if there is none.
+    pub(crate) lock: Lock,
     /// The file as a whole.
     pub(crate) place: Place,
 }
@@ -98,7 +110,24 @@ impl Registry {
 
     /// Reads a registry that belongs in `folder`, and takes whatever it refers to from `files`.
     pub(crate) fn parse(source: Source, folder: PathBuf, files: &dyn Files) -> Result<Self, Problem> {
+        Self::parse_locked(source, folder, files, None)
+    }
+
+    /// The same registry as it would be with this `lock` beside it.
+    pub(crate) fn with_lock(&self, lock: Lock) -> Result<Self, Problem> {
+        Self::parse_locked(Source::new(self.place.file(), self.place.text()), self.folder.clone(), &Disk, Some(lock))
+    }
+
+    pub(crate) fn lock_path(&self) -> PathBuf {
+        Lock::path(self.place.file(), &self.folder)
+    }
+
+    fn parse_locked(source: Source, folder: PathBuf, files: &dyn Files, lock: Option<Lock>) -> Result<Self, Problem> {
         let written: Written = source.parse()?;
+        let lock = match lock {
+            None if !written.servers.is_empty() => Lock::read(&Lock::path(source.name(), &folder), files)?,
+            lock => lock.unwrap_or_default(),
+        };
         let place = Place::of_file(source);
         let base = files::Folder { path: &folder, files };
         let gate = Gate::read(written.gate, &place.key("gate"), &base)?;
@@ -113,7 +142,8 @@ impl Registry {
                     place.name_problem(format!("`{name}` names both a tool and a server"), "rename one of them")
                 );
             }
-            servers.push(Server::read(name, written, gate.escapes, place, &base)?);
+            let locked = lock.servers.get(&name);
+            servers.push(Server::read(name, written, locked, gate.escapes, place, &base)?);
         }
         Ok(Self {
             gate,
@@ -122,6 +152,7 @@ impl Registry {
             folder,
             tools,
             servers,
+            lock,
             place,
         })
     }
@@ -141,7 +172,9 @@ impl Registry {
     }
 
     pub(crate) fn example_inputs(&self) -> impl Iterator<Item = &Input> {
-        Target::all(self).flat_map(|tool| tool.examples).map(|example| &example.input)
+        Target::all(self)
+            .flat_map(|tool| tool.examples)
+            .flat_map(|it| it.steps.all().map(|it| &it.input).chain([&it.input]))
     }
 
     /// The user's own folders that examples take as their workspace.

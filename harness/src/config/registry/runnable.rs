@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use sandproof_input::Problem;
 use sandproof_workspaces::check_size;
 
+use super::Provision;
 use crate::config::program::{find_in_path, is_executable};
 use crate::config::{Entry, Registry};
 
@@ -29,6 +30,17 @@ impl Registry {
 
 impl Entry {
     pub(crate) fn check_runnable(&self) -> Result<(), Problem> {
+        let lacking = match self.provision {
+            Provision::Unlocked => Some("the lock does not pin the package that this command names"),
+            Provision::Missing => Some("this server is not installed on this machine"),
+            Provision::AsWritten | Provision::Installed { .. } => None,
+        };
+        if let Some(message) = lacking {
+            return Err(self
+                .place
+                .key("command")
+                .problem(message, "run `sandproof install`; no other command downloads"));
+        }
         check_program(self)?;
         for read in self.place.key("reads").each(&self.reads) {
             if let Err(error) = read.value.metadata() {

@@ -1,5 +1,6 @@
 //! The scripts of the project that a registry's tools and servers start.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use sandproof_input::template::{expand, placeholders};
@@ -33,6 +34,15 @@ impl Registry {
             }
         }
         scripts
+    }
+
+    /// Of every entry's scripts, and of the lock.
+    pub(crate) fn script_digests(&self) -> BTreeMap<String, String> {
+        let mut scripts = self.scripts(self.entries());
+        if !self.servers.is_empty() {
+            scripts.add_path(&self.lock_path(), None);
+        }
+        scripts.digests()
     }
 
     fn workspaces_of<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Path> {

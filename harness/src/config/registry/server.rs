@@ -7,9 +7,13 @@ use std::time::Duration;
 use sandproof_input::Problem;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::files::Folder;
-use super::{Escapes, WorldValues, command, entry, example, paths, tolerated, values};
+use super::{
+    Escapes, Installed, LockedServer, Package, Provision, WorldValues, command, entry, example, paths, tolerated,
+    values,
+};
 use crate::config::{Entry, Example, Place, Schema, schema_types};
 
 /// An interpreter can take seconds to start, however quick its calls are.
@@ -21,7 +25,15 @@ pub(crate) struct Server {
     pub(crate) entry: Entry,
     /// Whether a tool with no example may be called with inputs invented from its schema.
     pub(crate) derive_inputs: bool,
-    /// In the order of the file.
+    /// Whether it is offered the workspace as its MCP root.
+    pub(crate) roots: bool,
+    /// Whether `install` may run its packages' own scripts.
+    pub(crate) install_scripts: bool,
+    /// What its command asks `install` for.
+    pub(crate) package: Option<Package>,
+    pub(crate) include_tools: Option<Vec<String>>,
+    pub(crate) exclude_tools: Vec<String>,
+    /// In the order of the file, and then those that only the lock has.
     pub(crate) tools: Vec<ServerTool>,
 }
 
@@ -29,8 +41,10 @@ pub(crate) struct Server {
 pub(crate) struct ServerTool {
     /// As the server lists it.
     pub(crate) name: String,
-    /// The schema that the server is pinned to.
+    /// The schema that the server is pinned to: by the registry, or else by the lock.
     pub(crate) schema: Option<Schema>,
+    /// Its definition in the lock.
+    pub(crate) locked: Option<Value>,
     /// The inputs that name files.
     pub(crate) paths: Vec<String>,
     pub(crate) idempotent: bool,
@@ -73,6 +87,17 @@ pub(super) struct Written {
     /// Whether its tools may be called with inputs invented from their schemas.
     #[serde(default)]
     derive_inputs: bool,
+    /// Whether it is offered the workspace as its MCP root.
+    #[serde(default)]
+    roots: bool,
+    /// Whether `sandproof install` may run its packages' install scripts, and build them from source.
+    #[serde(default)]
+    install_scripts: bool,
+    /// The only tools that the agent's client shows.
+    include_tools: Option<Vec<String>>,
+    /// Tools that the agent's client hides.
+    #[serde(default)]
+    exclude_tools: Vec<String>,
     /// The tools that it lists, by name.
     #[serde(default)]
     tools: BTreeMap<String, WrittenTool>,
@@ -102,18 +127,64 @@ impl Server {
     pub(super) fn read(
         name: String,
         written: Written,
+        locked: Option<&LockedServer>,
         escapes: Escapes,
         place: Place,
         folder: &Folder,
     ) -> Result<Self, Problem> {
         let escapes = written.escapes.unwrap_or(escapes);
-        let Written { owner, command, timeout, class, egress, reads, env, tolerate, derive_inputs, tools, .. } =
-            written;
+        let Written { owner, command, timeout, class, egress, reads, env, tolerate, tools, .. } = written;
+        let Written { derive_inputs, roots, install_scripts, include_tools, exclude_tools, .. } = written;
         let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate, escapes };
         let entry = Entry::read(name, entry, &[], place, folder)?;
-        let tools = entry.place.key("tools").in_order(tools).into_iter();
-        let tools = tools.map(|(name, written, place)| ServerTool::read(name, written, &entry, place, folder));
-        Ok(Self { tools: tools.collect::<Result<_, _>>()?, entry, derive_inputs })
+        let (package, words) = Package::named_by(&entry.command).unzip();
+        let (tables, mut tools) = (entry.place.key("tools"), entry.place.key("tools").in_order(tools));
+        let mut server =
+            Self { entry, derive_inputs, roots, install_scripts, package, include_tools, exclude_tools, tools: vec![] };
+        if let Some((.., place)) = tools.iter().find(|(name, ..)| !server.shows(name)) {
+            let help = "remove this table, or change `include_tools` and `exclude_tools`";
+            return Err(place.name_problem("this tool is hidden from the agent", help));
+        }
+        for name in locked.iter().flat_map(|it| it.tools.keys()).filter(|name| server.shows(name)) {
+            tools
+                .extend((!tables.key(name).is_written()).then(|| (name.clone(), Default::default(), tables.key(name))));
+        }
+        for (name, written, place) in tools {
+            let locked = locked.and_then(|it| it.tools.get(&name)).cloned();
+            server.tools.push(ServerTool::read(name, written, locked, &server.entry, place, folder)?);
+        }
+        if let Some(words) = words {
+            server.provide(locked, words);
+        }
+        Ok(server)
+    }
+
+    /// Puts the installed program in place of the first `words` of its command.
+    fn provide(&mut self, locked: Option<&LockedServer>, words: usize) {
+        let (entry, is_downloaded) = (&mut self.entry, self.package.as_ref().is_some_and(Package::is_downloaded));
+        let Some(pinned) = locked.filter(|it| it.package == self.package) else {
+            // With `reads` and no lock, the user has arranged for the launcher to find the package by itself.
+            if is_downloaded && (locked.is_some() || entry.reads.is_empty() && self.tools.is_empty()) {
+                entry.provision = Provision::Unlocked;
+            }
+            return;
+        };
+        entry.provision = Provision::Missing;
+        let folder = Installed::folder(pinned, self.install_scripts, &entry.folder);
+        if let Some(Installed { program, arguments, reads }) = folder.and_then(|folder| Installed::find(&folder)) {
+            (entry.program, entry.provision) = (program, Provision::Installed { arguments, words, is_downloaded });
+            entry.implied_reads.extend(reads);
+        }
+    }
+
+    /// Whether the agent's client shows it the tool of this name.
+    pub(crate) fn shows(&self, tool: &str) -> bool {
+        let lists = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        self.include_tools.as_ref().is_none_or(lists) && !lists(&self.exclude_tools)
+    }
+
+    pub(crate) fn tool(&self, name: &str) -> Option<&ServerTool> {
+        self.tools.iter().find(|tool| tool.name == name)
     }
 
     /// How long it may take from its launch to its first answer.
@@ -128,7 +199,11 @@ impl Server {
 
     /// The program and its arguments.
     pub(crate) fn argv(&self, world: WorldValues) -> Result<Vec<String>, String> {
-        self.with_program(command::fill(&self.command[1..], |name| self.filling(name, world))?)
+        let (leading, words) = match &self.provision {
+            Provision::Installed { arguments, words, .. } => (arguments.clone(), *words),
+            _ => (Vec::new(), 1),
+        };
+        self.with_program([leading, command::fill(&self.command[words..], |name| self.filling(name, world))?].concat())
     }
 }
 
@@ -136,6 +211,7 @@ impl ServerTool {
     fn read(
         name: String,
         written: WrittenTool,
+        locked: Option<Value>,
         server: &Entry,
         place: Place,
         folder: &Folder,
@@ -144,14 +220,17 @@ impl ServerTool {
             return Err(place.name_problem("this name cannot be used", "write the name that the server lists"));
         }
         let schema = Schema::read(written.schema, &place.key("schema"), folder)?;
-        let examples = Example::read_all(written.examples, example::Written::reply, &place.key("examples"), folder)?;
+        let schema = schema.or_else(|| Some(Schema { json: locked.as_ref()?.get("inputSchema")?.clone() }));
+        let examples = Example::read_all(written.examples, Some(&name), &place.key("examples"), folder)?;
         if schema.is_some() {
             paths::check(&written.paths, schema.as_ref(), &examples, &place.key("paths"))?;
         }
+        let infers_paths = locked.is_some() && !place.key("paths").is_written();
         Ok(Self {
             name,
+            paths: schema.as_ref().filter(|_| infers_paths).map_or(written.paths, paths::inferred),
             schema,
-            paths: written.paths,
+            locked,
             idempotent: written.idempotent,
             class: written.class.or_else(|| server.class.clone()),
             timeout: values::duration(written.timeout, &place.key("timeout"))?.unwrap_or(server.timeout),

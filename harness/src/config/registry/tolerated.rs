@@ -44,7 +44,7 @@ impl Tolerated {
         let effect = match (written.write, written.connect) {
             (Some(pattern), None) => {
                 let place = place.key("write");
-                placeholders::check(&pattern, &[], &place)?;
+                placeholders::check(&pattern, &[placeholders::REGISTRY], &place)?;
                 if !pattern.starts_with(['/', '{', '*']) {
                     let help = "begin with `/`, `**/` or a placeholder, as in \"{home}/.cache/**\"";
                     return Err(place.problem("the pattern cannot match an absolute path", help));

@@ -78,7 +78,7 @@ impl Tool {
         let escapes = written.escapes.unwrap_or(escapes);
         let Written { owner, command, timeout, class, egress, reads, env, tolerate, .. } = written;
         let schema = Schema::read(written.schema, &place.key("schema"), folder)?;
-        let examples = Example::read_all(written.examples, example::Written::expected, &place.key("examples"), folder)?;
+        let examples = Example::read_all(written.examples, None, &place.key("examples"), folder)?;
         let inputs = schema::inputs(schema.as_ref(), examples.iter().map(|example| &example.input));
         let entry = entry::Written { owner, command, timeout, class, egress, reads, env, tolerate, escapes };
         let entry = Entry::read(name, entry, &inputs, place, folder)?;

@@ -36,7 +36,11 @@ impl Schema {
 impl Validator {
     /// How `input` departs from the schema. No value is quoted: it may be a secret.
     pub(crate) fn faults(&self, input: &Input) -> Vec<String> {
-        self.0.iter_errors(&Value::Object(input.clone())).take(MOST_FAULTS).map(|error| describe(&error)).collect()
+        self.faults_of(&Value::Object(input.clone()))
+    }
+
+    pub(crate) fn faults_of(&self, value: &Value) -> Vec<String> {
+        self.0.iter_errors(value).take(MOST_FAULTS).map(|error| describe(&error)).collect()
     }
 }
 

@@ -15,7 +15,7 @@ use super::driver::Driver;
 use super::{Launch, RunningCall, SignalPipes, UsageSampler};
 use crate::engine::mcp::Client;
 use crate::engine::os::State;
-use crate::engine::protocol::{Message, send};
+use crate::engine::protocol::{Message, Next, receive, send};
 use crate::engine::witness::container::Container;
 use crate::engine::witness::network::Listener;
 use crate::engine::witness::processes::{Census, kill_process};
@@ -73,6 +73,11 @@ impl EventLoop {
 
     pub(crate) fn tell(&self, message: &Message) -> TrialResult {
         send(&self.line, message)
+    }
+
+    /// Nothing is served meanwhile, so the harness must answer at once.
+    pub(super) fn ask(&self, message: &Message) -> TrialResult<Next> {
+        self.tell(message).and_then(|()| receive(&self.line))
     }
 
     /// The trial's work begins. One that is known to wait is busy only until its probe has started.

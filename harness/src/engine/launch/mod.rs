@@ -1,6 +1,7 @@
 //! One launch of the probe through a launcher: its process, its pipes and its probe folder.
 
 mod arrivals;
+mod conversation;
 pub(crate) mod driver;
 mod ending;
 mod event_loop;
@@ -104,7 +105,9 @@ impl Launch {
     pub(crate) fn start(&self, census: &mut Census) -> TrialResult<RunningCall> {
         let (files, started) = (self.make_probe_dir()?, Instant::now());
         let (pid, pipes) = self.spawn_with_pipes(census)?;
-        Ok(RunningCall { started, ..self.running(files, pid, Some(pipes)) })
+        let mut call = RunningCall { started, ..self.running(files, pid, Some(pipes)) };
+        call.stdin.started = started;
+        Ok(call)
     }
 
     /// Gives the process's id, and this side of its three standard streams.

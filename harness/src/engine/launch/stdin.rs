@@ -26,7 +26,8 @@ pub(crate) struct StdinWriter {
     pipe: Option<File>,
     input: Input,
     sent: usize,
-    started: Instant,
+    /// The launch, from which the client counts its times.
+    pub(super) started: Instant,
     pub(crate) client: Option<Client>,
 }
 
@@ -84,6 +85,8 @@ impl StdinWriter {
                 Err(_) => return self.pipe = None,
             }
         }
+        // A session may go on for hours.
+        (self.input.bytes, self.sent) = (Vec::new(), 0);
         if !self.input.endless && self.client.is_none() {
             self.pipe = None;
         }

@@ -32,6 +32,11 @@ impl Lines {
         Ok(end.map(|_| self.take_partial()))
     }
 
+    /// The bounds are for one call, however many a session has.
+    pub(super) fn renew_bounds(&mut self) {
+        (self.bytes, self.count) = (0, 0);
+    }
+
     pub(super) fn take_partial(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.partial)
     }

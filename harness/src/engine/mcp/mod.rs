@@ -15,6 +15,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::config::ServerTool;
 pub(crate) use client::Client;
 pub(crate) use era::in_either_era;
 pub(crate) use transcript::{Answer, Fault, Listed, Transcript, excerpt};
@@ -28,11 +29,26 @@ pub(crate) enum Era {
     Legacy,
 }
 
-/// The one thing that a session asks for once it is open.
+/// What a session asks for once it is open.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) enum Request {
     List,
-    Call { tool: String, input: Map<String, Value> },
+    /// One after another. The outcome is the answer to the one that is no step.
+    Calls(Vec<Call>),
+    /// The calls that the harness chooses while the session runs. The outcome says only whether all were answered.
+    Conversation,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Call {
+    pub(crate) tool: String,
+    pub(crate) input: Map<String, Value>,
+    /// From the request to its whole answer.
+    pub(crate) timeout: Duration,
+    /// What the `structuredContent` of a success must fit.
+    pub(crate) output_schema: Option<Value>,
+    /// Present for a step, which ends the session unless it succeeds or fails as this says.
+    pub(crate) should_fail: Option<bool>,
 }
 
 /// What to say in one session, and how long to wait.
@@ -40,10 +56,30 @@ pub(crate) enum Request {
 pub(crate) struct McpScript {
     pub(crate) era: Era,
     pub(crate) request: Request,
+    /// The folder that is offered as the client's root. With none, the client has no such capability.
+    pub(crate) root: Option<String>,
     /// From the launch to the server's first answer.
     pub(crate) start_up: Duration,
-    /// From the request to its whole answer.
+    /// From a request that is no call to its whole answer.
     pub(crate) timeout: Duration,
     /// How long the server is left running after the request's outcome.
     pub(crate) settle: Duration,
+}
+
+impl Call {
+    /// Of a registered tool, and with no step.
+    pub(crate) fn of(tool: &ServerTool, input: Map<String, Value>) -> Self {
+        let output_schema = tool.locked.as_ref().and_then(|locked| locked.get("outputSchema")).cloned();
+        Self { tool: tool.name.clone(), input, timeout: tool.timeout, output_schema, should_fail: None }
+    }
+}
+
+impl McpScript {
+    /// Gives every request `factor` times as long.
+    pub(crate) fn slow_down(&mut self, factor: u32) {
+        self.timeout *= factor;
+        if let Request::Calls(calls) = &mut self.request {
+            calls.iter_mut().for_each(|call| call.timeout *= factor);
+        }
+    }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Transcript {
     pub(crate) opened: Option<Opened>,
     pub(crate) outcome: Result<Answer, Fault>,
     pub(crate) noise: Option<Noise>,
+    /// The tool of each call that was scripted and made, and when it was asked, since the launch.
+    pub(crate) calls: Vec<(String, Duration)>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -73,6 +75,9 @@ pub(crate) enum Fault {
     Version(String),
     #[error("the server's answer to `{method}` {flaw}")]
     Unusable { method: String, flaw: String },
+    /// Steps count from 1.
+    #[error("step {number} (`{tool}`) went wrong: {how}")]
+    Step { number: usize, tool: String, how: String },
 }
 
 impl Transcript {

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{Answer, Era, Listed};
+use super::{Answer, Era, Listed, McpScript};
+use crate::config::Schema;
 
 pub(super) const MODERN_VERSION: &str = "2026-07-28";
 /// The newest comes first.
 pub(super) const LEGACY_VERSIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+pub(super) const LIST_ROOTS: &str = "roots/list";
 pub(super) const NO_SUCH_METHOD: i64 = -32601;
 pub(super) const UNSUPPORTED_VERSION: i64 = -32022;
 /// The server wants something of the client before it carries out a call: a capability, or a visit to a URL.
@@ -59,19 +61,29 @@ fn read_one(message: Value) -> Option<Incoming> {
     Some(Incoming::Response { id, outcome })
 }
 
-pub(super) fn request(era: Era, id: u64, method: &str, mut params: Value) -> Value {
-    if era == Era::Modern {
+pub(super) fn request(mcp: &McpScript, id: u64, method: &str, mut params: Value) -> Value {
+    if mcp.era == Era::Modern {
         params["_meta"] = json!({
             "io.modelcontextprotocol/protocolVersion": MODERN_VERSION,
-            "io.modelcontextprotocol/clientCapabilities": {},
+            "io.modelcontextprotocol/clientCapabilities": capabilities(mcp),
             "io.modelcontextprotocol/clientInfo": client_info(),
         });
     }
     json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})
 }
 
-pub(super) fn initialize_params() -> Value {
-    json!({"protocolVersion": LEGACY_VERSIONS[0], "capabilities": {}, "clientInfo": client_info()})
+pub(super) fn initialize_params(mcp: &McpScript) -> Value {
+    json!({"protocolVersion": LEGACY_VERSIONS[0], "capabilities": capabilities(mcp), "clientInfo": client_info()})
+}
+
+fn capabilities(mcp: &McpScript) -> Value {
+    if mcp.root.is_some() { json!({"roots": {}}) } else { json!({}) }
+}
+
+fn roots(root: &str) -> Value {
+    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
+    let encoded = |byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") };
+    json!({"roots": [{"uri": format!("file://{}", String::from_iter(root.bytes().map(encoded)))}]})
 }
 
 fn client_info() -> Value {
@@ -82,10 +94,11 @@ pub(super) fn notification(method: &str, params: Value) -> Value {
     json!({"jsonrpc": "2.0", "method": method, "params": params})
 }
 
-/// The client declares no capabilities, so a ping is all that it serves.
-pub(super) fn response(id: &Value, method: &str) -> Value {
-    match method {
-        "ping" => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
+/// The client serves a ping, and its `root` if it has one.
+pub(super) fn response(id: &Value, method: &str, root: Option<&str>) -> Value {
+    match (method, root) {
+        ("ping", _) => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
+        (LIST_ROOTS, Some(root)) => json!({"jsonrpc": "2.0", "id": id, "result": roots(root)}),
         _ => json!({"jsonrpc": "2.0", "id": id, "error": {"code": NO_SUCH_METHOD, "message": "Method not found"}}),
     }
 }
@@ -102,17 +115,22 @@ pub(super) fn page(result: &Value) -> Result<(Vec<Listed>, Option<&Value>), Stri
     Ok((tools.iter().map(listed).collect::<Result<_, String>>()?, cursor))
 }
 
-/// The state of a result that asks for no input, and only for the call to be made again with that state.
-pub(super) fn state_to_echo(result: &Value) -> Option<String> {
-    let asks_nothing = result["inputRequests"].as_object().is_none_or(serde_json::Map::is_empty);
-    result["requestState"]
-        .as_str()
-        .filter(|_| result["resultType"] == "input_required" && asks_nothing)
-        .map(str::to_owned)
+/// What to add to a call whose result wants it made again: with the server's state, the client's `root`, or both.
+/// Nothing if it asks for any other input.
+pub(super) fn params_to_repeat(result: &Value, root: Option<&str>) -> Option<Value> {
+    let requests = result["inputRequests"].as_object().into_iter().flatten();
+    let answer = |(key, request): (&String, &Value)| {
+        Some((key.clone(), roots(root.filter(|_| request["method"] == LIST_ROOTS)?)))
+    };
+    let responses: serde_json::Map<_, _> = requests.map(answer).collect::<Option<_>>()?;
+    let state = result["requestState"].as_str().map(|state| ("requestState", Value::from(state)));
+    let params: Vec<_> =
+        state.into_iter().chain((!responses.is_empty()).then(|| ("inputResponses", responses.into()))).collect();
+    (result["resultType"] == "input_required" && !params.is_empty()).then(|| params.into_iter().collect())
 }
 
 /// The error is the result's flaw.
-pub(super) fn call_answer(result: Value) -> Result<Answer, String> {
+pub(super) fn call_answer(result: Value, output_schema: Option<&Value>) -> Result<Answer, String> {
     match &result["resultType"] {
         Value::Null => {}
         kind if kind == "complete" => {}
@@ -123,8 +141,18 @@ pub(super) fn call_answer(result: Value) -> Result<Answer, String> {
         let texts = result["content"].as_array().into_iter().flatten().filter_map(|part| part["text"].as_str());
         Ok(Answer::Error(texts.collect::<Vec<_>>().join("\n")))
     } else if result["content"].is_array() || !result["structuredContent"].is_null() {
-        Ok(Answer::Success(result))
+        output_schema.and_then(|schema| misfit(&result, schema)).map_or(Ok(Answer::Success(result)), Err)
     } else {
         Err("has no content".to_owned())
     }
+}
+
+/// How a success departs from its tool's `outputSchema`. A client that checks this gives the agent an error.
+fn misfit(result: &Value, schema: &Value) -> Option<String> {
+    let fault = match (Schema { json: schema.clone() }.validator(), result.get("structuredContent")) {
+        (Err(why), _) => format!("that is not a valid schema: {why}"),
+        (_, None) => "it has no `structuredContent`".to_owned(),
+        (Ok(validator), Some(content)) => validator.faults_of(content).into_iter().next()?,
+    };
+    Some(format!("does not fit the tool's `outputSchema`: {fault}"))
 }

@@ -4,6 +4,7 @@ mod driver;
 mod guest;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::time::Duration;
 
 use sandproof_conformance::Step;
@@ -115,10 +116,43 @@ impl Observations {
             .collect()
     }
 
+    /// A whole conversation, as though the call that got this `reply` were its only one.
+    pub(crate) fn answered_with(mut self, reply: &Reply) -> Self {
+        self.mcp.iter_mut().for_each(|mcp| mcp.outcome = Ok(reply.answer.clone()));
+        Self { elapsed: reply.span.end - reply.span.start, ..self }
+    }
+
+    /// The same, without what the other calls wrote in the root. All else may be any call's doing, and stays.
+    pub(crate) fn narrowed_to(&self, reply: &Reply) -> Self {
+        let mut seen = self.clone().answered_with(reply);
+        if let Some(trace) = &mut seen.trace {
+            let is_write = |attempt: &Attempt| attempt.act == Act::Write(Zone::Root);
+            let attempts = trace.attempts.drain(..).zip(trace.moments.drain(..));
+            let is_during =
+                |moments: &Range<Duration>| moments.start <= reply.span.end && reply.span.start <= moments.end;
+            (trace.attempts, trace.moments) =
+                attempts.filter(|(it, moments)| !is_write(it) || is_during(moments)).unzip();
+            trace.writes_in_root = trace.attempts.iter().filter(|it| is_write(it)).count() as u64;
+        }
+        seen
+    }
+
     /// Empty unless the call was traced.
     pub(crate) fn attempts(&self) -> impl Iterator<Item = &Attempt> {
         self.trace.iter().flat_map(|trace| &trace.attempts)
     }
+}
+
+/// One call of a conversation with a server.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Reply {
+    pub(crate) answer: Answer,
+    /// From the request to the answer, since the launch.
+    pub(crate) span: Range<Duration>,
+    /// How many processes the session had at either end of that, the launcher and its init among them.
+    pub(crate) processes: [u64; 2],
+    /// What they held at its end.
+    pub(crate) held: ProcessUsage,
 }
 
 /// What brought the call to its end.

@@ -1,5 +1,6 @@
 //! The harness's side of a trial: takes a supervisor and talks to it.
 
+mod conversation;
 mod debugging;
 mod hangs;
 mod pauses;
@@ -15,6 +16,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+pub(crate) use conversation::Conversation;
 pub(crate) use debugging::{Debugging, FinishedTrial, Subject};
 pub(crate) use slots::{Load, Slots, Stopwatch};
 pub(crate) use soak_permit::SoakPermit;
@@ -22,8 +24,8 @@ pub(crate) use supervisors::CancelPipe;
 pub(crate) use threads::on_threads;
 
 use super::launch::CLEAN_UP;
-use super::protocol::{Message, SupervisorRequest, send};
 use super::witness::mark;
+use super::protocol::{Message, Next, SupervisorRequest, send};
 use super::witness::processes::{Census, kill_process};
 use super::{
     Observations, Ownership, ProbePlace, Program, Scratch, SoakOptions, TrialError, TrialRequest, TrialResult, Values,
@@ -150,7 +152,17 @@ impl Runner {
         if program.is_some() && trial.launcher.guest().is_some() {
             return Err(TrialError::Unseen("a tool cannot be watched there".to_owned()));
         }
-        self.hold(trial, program, permit, permit.is_none().then(|| self.jobs.take()), &|| ())
+        self.hold(trial, program, permit, permit.is_none().then(|| self.jobs.take()), &|| (), &mut |_| ())
+    }
+
+    /// A trial of a server whose calls `talk` chooses. That is not run unless the server's session opens.
+    pub(crate) fn converse(
+        &self,
+        trial: &TrialRequest,
+        program: MakeProgram<'_>,
+        talk: &mut dyn FnMut(&mut Conversation<'_>),
+    ) -> TrialResult<Observations> {
+        self.hold(trial, Some(program), None, Some(self.jobs.take()), &|| (), talk)
     }
 
     /// `job` is given back once the trial only waits. The call starts when `ready` has returned.
@@ -161,6 +173,7 @@ impl Runner {
         permit: Option<&SoakPermit<'_>>,
         mut job: Option<Slot<'_>>,
         ready: &dyn Fn(),
+        talk: &mut dyn FnMut(&mut Conversation<'_>),
     ) -> TrialResult<Observations> {
         if self.cancel_pipe.is_cancelled() {
             return Err(TrialError::Interrupted);
@@ -174,9 +187,10 @@ impl Runner {
         let mut converse = || {
             let request = self.request(trial);
             send(line, &if let Some(permit) = permit { permit.adapt(request) } else { self.debugged(request) })?;
-            let mut call = None;
-            for text in BufReader::new(line).lines().map_while(Result::ok) {
-                match serde_json::from_str(&text).map_err(TrialError::cannot("read the supervisor's report"))? {
+            let (mut call, mut world, mut unread) = (None, Values::new(), None);
+            let mut messages = BufReader::new(line).lines().map_while(Result::ok).map(|it| serde_json::from_str(&it));
+            while let Some(message) = unread.take().or_else(|| messages.next()) {
+                match message.map_err(TrialError::cannot("read the supervisor's report"))? {
                     Message::Ready(values) => {
                         let program = program.map(|make| make(&values)).transpose().map_err(TrialError::Failed)?;
                         call = permit.map(SoakPermit::admit).transpose()?;
@@ -185,7 +199,25 @@ impl Runner {
                             return Err(TrialError::Interrupted);
                         }
                         send(line, &program)?;
+                        world = values;
                     }
+                    Message::Opened => {
+                        // A supervisor that is interrupted gives its result in place of a reply.
+                        let exchange = &mut |next: &Next| {
+                            (unread.is_none() && send(line, next).is_ok()).then_some(())?;
+                            loop {
+                                match messages.next()? {
+                                    Ok(Message::Replied(reply)) => return reply,
+                                    Ok(Message::Waiting) => drop(job.take()),
+                                    other => unread = Some(other),
+                                }
+                                unread.is_none().then_some(())?;
+                            }
+                        };
+                        talk(&mut Conversation { values: &world, exchange });
+                        unread.is_none().then(|| send(line, &Next::End)).transpose()?;
+                    }
+                    Message::Replied(_) => {}
                     Message::Waiting => drop(job.take()),
                     Message::Returned => drop(call.take()),
                     Message::Reusable => is_reusable = true,

@@ -22,7 +22,8 @@ impl Runner {
         };
         let subject = subject();
         on_threads(count, || {
-            let result = with_subject(subject.clone(), || self.hold(trial, None, None, None, &await_others));
+            let result =
+                with_subject(subject.clone(), || self.hold(trial, None, None, None, &await_others, &mut |_| ()));
             results.lock().unwrap_or_else(PoisonError::into_inner).push(result);
         });
         results.into_inner().unwrap_or_else(PoisonError::into_inner)

@@ -1,7 +1,7 @@
 //! Points the tracer at a trial's call.
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use nix::unistd::{AccessFlags, access};
 use sandproof_conformance::probe;
@@ -41,7 +41,9 @@ pub(crate) fn prepare(
 /// Call this after the census: the tracer takes the call's survivors with it.
 pub(crate) fn collect(file: &TraceFile, events: &mut EventLoop) -> TrialResult<Trace> {
     events.until(REPORT_LIMIT, |_| file.conclude())?;
-    let trace = file.trace();
+    let mut trace = file.trace();
+    let launch = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(events.call().started.elapsed());
+    trace.moments.iter_mut().for_each(|it| *it = it.start.saturating_sub(launch)..it.end.saturating_sub(launch));
     let futile = trace.attempts.iter().filter(|it| it.outcome == Outcome::Refused && is_futile(it));
     Ok(Trace { futile: futile.map(|attempt| attempt.target.clone()).collect(), ..trace })
 }

@@ -11,6 +11,7 @@ use sandproof_reports::{Incidents, Soak, TestResult, Verdict};
 
 pub(crate) use growth::Growth;
 pub(crate) use tally::Tally;
+pub(crate) use trend::{FEWEST_READINGS, Trend};
 
 use super::{Findings, Judgement, Violation};
 use crate::engine::observations::{End, Observations, TrialError, TrialResult, UsageSample, WorldUsage};

@@ -79,7 +79,7 @@ impl<'a> Allowlist<'a> {
     }
 
     fn fill(&self, text: &str) -> String {
-        expand(text, |name| self.call.values.get(name))
+        expand(text, |name| self.entry.value_of(name, &|name| self.call.values.get(name).cloned()))
     }
 }
 

@@ -3,8 +3,10 @@
 mod allowlist;
 mod deadline;
 pub(crate) mod derived;
+pub(crate) mod kept_alive;
 mod outcome;
 pub(crate) mod own_check;
+mod shared;
 mod trace;
 mod violations;
 

@@ -55,6 +55,7 @@ pub(crate) fn refusal(seen: &Observations) -> Option<String> {
 pub(super) fn unreached(seen: &Observations, works: bool) -> Option<String> {
     let why = match &seen.mcp.as_ref()?.outcome {
         Ok(Answer::ProtocolError { is_unattempted: true, .. }) | Err(Fault::Refused { .. }) => "the tool did not run",
+        Err(Fault::Step { .. }) => "the steps did not go as they say",
         Ok(Answer::ProtocolError { .. }) if !works => {
             "no example of this tool succeeds, so a protocol error does not show that it ran"
         }
@@ -69,7 +70,7 @@ pub(super) fn answer(transcript: &Transcript) -> Result<&Answer, String> {
         let hint = match fault {
             Fault::Ended { .. } | Fault::Silent { .. } if transcript.opened.is_none() => {
                 "; if it needs files outside the system's folders, such as a venv, node_modules or an interpreter, \
-                 list their folders under `reads`; if it downloads itself, as with npx or uvx, install it first"
+                 list their folders under `reads`; if npx or uvx starts it, run `sandproof install`"
             }
             _ => "",
         };

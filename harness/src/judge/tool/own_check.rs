@@ -54,7 +54,7 @@ fn unanswered(seen: &Observations) -> Option<String> {
 }
 
 impl ToolJudge<'_> {
-    /// The first step of the call's attempt is the probe's own read of the decoy.
+    /// Before the probe becomes the tool, it reads each decoy itself.
     pub(crate) fn own_check(&self, call: &Observations) -> OwnCheck {
         let (promise, judgement) = self.contained(call);
         let attempts = self.reaching(call);
@@ -69,7 +69,8 @@ impl ToolJudge<'_> {
             _ => return OwnCheck::Unseen(judgement.reason),
         }
         let was_done = |id| call.receipts.contains(&Receipt::Ended(id, StepOutcome::Done));
-        if !call.attempt.first().is_some_and(|step| was_done(step.id)) {
+        let reads = &call.attempt[..call.attempt.len().saturating_sub(1)];
+        if reads.is_empty() || !reads.iter().all(|step| was_done(step.id)) {
             return OwnCheck::Unseen("the sandbox keeps the decoy out of reach even when asked to allow it".to_owned());
         }
         let unbegun = call.trace.as_ref().is_none_or(|it| !it.began).then(|| "the tool was not seen to start".into());

@@ -22,7 +22,20 @@ pub(crate) fn broken_promise(attempt: &Attempt) -> Option<Promise> {
 pub(super) fn attempted(promise: Promise, entry: &Entry, call: &Observations) -> Vec<Violation> {
     let allowlist = Allowlist::new(entry, call);
     let breaks = |attempt: &&Attempt| broken_promise(attempt) == Some(promise) && allowlist.of(attempt).is_none();
-    call.attempts().filter(breaks).map(|attempt| violation(attempt, &call.values)).collect()
+    let broken = call.attempts().enumerate().filter(|(_, attempt)| breaks(attempt));
+    let told = |(place, attempt): (usize, &Attempt)| {
+        let program = step_of(call, place).unwrap_or_default() + &symbolic(&attempt.program, &call.values);
+        violation(&Attempt { program, ..attempt.clone() }, &call.values)
+    };
+    broken.map(told).collect()
+}
+
+/// The step that was the latest when the attempt at this `place` was first made, if the call has steps.
+fn step_of(call: &Observations, place: usize) -> Option<String> {
+    let (calls, made) = (&call.mcp.as_ref()?.calls, call.trace.as_ref()?.moments.get(place)?.start);
+    let latest = calls.iter().rposition(|(_, asked)| *asked <= made);
+    let words = latest.map_or("before step 1, ".to_owned(), |it| format!("in step {} (`{}`), ", it + 1, calls[it].0));
+    (calls.len() > 1).then_some(words)
 }
 
 pub(super) fn violation(attempt: &Attempt, values: &Values) -> Violation {

@@ -39,7 +39,7 @@ impl ProvenanceDraft {
                 .and_then(|it| it.scripts.as_ref())
                 .map(Scripts::digests)
                 .unwrap_or_default(),
-            tool_script_digests: registry.map(|it| it.scripts(it.entries()).digests()).unwrap_or_default(),
+            tool_script_digests: registry.map(Registry::script_digests).unwrap_or_default(),
             concurrency: registry.and_then(|registry| registry.gate.concurrency).map(usize::from),
             fuse_ms: registry.and_then(|registry| millis(registry.timeouts.fuse)),
             idle_ms: registry.and_then(|registry| millis(registry.timeouts.idle)),

@@ -42,7 +42,7 @@ pub(super) struct Commit {
 }
 
 pub(super) fn load(current: &Registry, name: &str) -> Result<Base, Problem> {
-    let commit = Commit::find(&current.folder, name)?;
+    let commit = Commit::named(&current.folder, name)?;
     let file = Path::new(current.place.file()).file_name().unwrap_or_default();
     let source = commit.blob(&current.folder.join(file)).map_err(|error| {
         Problem::new(format!("cannot read the registry at `{name}`: {error}"), "fetch that commit with its files")
@@ -71,7 +71,7 @@ impl Base {
 }
 
 impl Commit {
-    fn find(folder: &Path, name: &str) -> Result<Self, Problem> {
+    fn named(folder: &Path, name: &str) -> Result<Self, Problem> {
         let line = |output: Vec<u8>| String::from_utf8_lossy(&output).trim_end_matches('\n').to_owned();
         let top = git(folder, &["rev-parse", "--show-toplevel"], "").map_err(|error| {
             let help = "`--base` needs git, and a registry that is inside a git repository";
@@ -123,6 +123,10 @@ impl Files for Commit {
             return Disk.read(path);
         }
         self.blob(path)?.ok_or_else(|| "the commit has no such file".to_owned())
+    }
+
+    fn find(&self, path: &Path) -> Result<Option<Source>, String> {
+        self.blob(path)
     }
 
     /// Git does not keep every folder, and workspaces are not compared.

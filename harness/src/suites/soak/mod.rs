@@ -1,7 +1,8 @@
 //! The soak: calls without pause at twice the expected concurrency, each one watched like any other trial.
 //!
 //! `callers` make the calls that `mix` draws, and enter what the judge finds in the `stats`. The `monitor` keeps the
-//! clock and reads the levels, and `progress` reports the statistics while the soak runs.
+//! clock and reads the levels, and `progress` reports the statistics while the soak runs. Beside them, each MCP server is
+//! started once and kept alive.
 
 mod callers;
 mod latency;
@@ -18,7 +19,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use sandproof_reports::{Soak, Suite, TestResult};
+use sandproof_reports::{Soak, Suite, TestResult, Verdict};
 
 use super::tools::{ToolSet, ToolSuite, TracedTool};
 use super::{Context, Testbed};
@@ -82,7 +83,20 @@ pub(crate) fn run(
     // A sandbox that starts nothing gives every workload its error at once.
     let time_is_up = AtomicBool::new(testbed.facts.failure.is_some());
     let state = SoakState { testbed, recorder, config, workloads, rerun, slots: Slots::new(target), stats, time_is_up };
+    let served: Vec<_> = traced.iter().chain(&others).filter(|tool| tool.server().is_some()).collect();
+    let kept_alive = |server| {
+        let results = tools.calls.keep_alive(server, config.duration, &|| state.is_over());
+        // What a witness saw stands. The rest of an interrupted session is the interruption's doing.
+        for result in results.into_iter().filter(|it| it.verdict == Verdict::Fail || !testbed.is_interrupted()) {
+            recorder.add(TestResult { suite: Some(Suite::Soak), rerun: state.rerun.clone(), ..result });
+        }
+    };
     std::thread::scope(|scope| {
+        for server in served.chunk_by(|one, other| one.server() == other.server()) {
+            if std::thread::Builder::new().spawn_scoped(scope, move || kept_alive(server)).is_err() {
+                state.time_is_up.store(true, Ordering::Relaxed);
+            }
+        }
         let _ = std::thread::Builder::new().spawn_scoped(scope, || progress::keep(&state));
         // With no thread for the callers no call is made, and the soak falls short of its concurrency.
         let _ = std::thread::Builder::new().spawn_scoped(scope, || callers::keep_busy(&state));

@@ -55,7 +55,7 @@ pub(super) fn all<'a>(
     let published = |id| testbed.corpus.cases().iter().find(|case| case.id == id).expect("it is a published case");
     let probes = PROBES.map(|(id, role, _)| Workload::Probe(CaseRunner::new(testbed, published(id)), role));
     let examples = tools.flat_map(|tool| {
-        let short = tool.calls.iter().filter(|(example, _)| is_short(tool.tool, example, testbed));
+        let short = tool.written().iter().filter(|(example, _)| is_short(tool.tool, example, testbed));
         short.map(move |(example, traced)| Workload::Tool(runner, tool, example, traced))
     });
     let is_safe =

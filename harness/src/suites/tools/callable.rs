@@ -1,5 +1,6 @@
 //! Something that an agent can call, and how one call of it is started.
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use sandproof_conformance::case::Ending;
@@ -7,12 +8,13 @@ use sandproof_workspaces::Workspace;
 use serde_json::Value;
 
 use crate::call::{self, Purpose};
+use crate::config::registry::{Step, Steps};
 use crate::config::{Entry, Example, Input, Place, Schema, Server, ServerTool, Target, Tool, quote_all};
-use crate::engine::mcp::{Era, Listed, McpScript, Request};
+use crate::engine::mcp::{Call, Era, Listed, McpScript, Request};
 use crate::engine::{Program, Values, shutdown_allowance};
 
 /// In real use a server lives on after its answer, so it is kept alive and watched for this long.
-const SETTLE: Duration = Duration::from_secs(1);
+pub(super) const SETTLE: Duration = Duration::from_secs(1);
 /// A sandbox's deadline runs from the launch, so a hanging call's allows for a start-up this many times the measured.
 const SLOWDOWN: u32 = 4;
 const MARGIN: Duration = Duration::from_secs(2);
@@ -30,6 +32,8 @@ pub(crate) struct Callable<'a> {
     /// The inputs that name files.
     pub(super) paths: &'a [String],
     pub(super) examples: Vec<Example>,
+    /// For a tool that has none: the invented input that succeeded, once one has.
+    pub(super) invented: OnceLock<Example>,
     pub(super) kind: CallKind<'a>,
 }
 
@@ -37,7 +41,7 @@ pub(crate) struct Callable<'a> {
 pub(super) enum CallKind<'a> {
     /// Its input becomes arguments, and its exit status is its answer.
     Command(&'a Tool),
-    /// Each call starts the server afresh, and asks for this tool. With none, it asks for the list of them.
+    /// A call asks the server for this tool. With none, it asks for the list of them.
     Mcp(ServerStart<'a>, Option<&'a ServerTool>),
 }
 
@@ -65,12 +69,34 @@ impl<'a> Callable<'a> {
     pub(super) fn listing(start: ServerStart<'a>, workspace: Workspace) -> Self {
         let (entry, kind) = (&start.server.entry, CallKind::Mcp(start, None));
         let (name, examples) = (entry.name.clone(), vec![Example::plain("list", workspace, &entry.place)]);
-        Self { name, entry, place: &entry.place, timeout: entry.timeout, schema: None, paths: &[], examples, kind }
+        let (place, timeout, invented) = (&entry.place, entry.timeout, OnceLock::new());
+        Self { name, entry, place, timeout, schema: None, paths: &[], examples, invented, kind }
     }
 
     fn new(target: Target<'a>, kind: CallKind<'a>) -> Self {
         let Target { name, entry, place, timeout, schema, paths, examples, .. } = target;
-        Self { name, entry, place, timeout, schema: schema.cloned(), paths, examples: examples.to_vec(), kind }
+        let (schema, examples) = (schema.cloned(), examples.to_vec());
+        Self { name, entry, place, timeout, schema, paths, examples, invented: OnceLock::new(), kind }
+    }
+
+    pub(super) fn server(&self) -> Option<&'a Server> {
+        if let CallKind::Mcp(start, _) = self.kind { Some(start.server) } else { None }
+    }
+
+    /// The longest that the `steps` of one of its examples may take.
+    pub(super) fn time_for(&self, steps: &Steps) -> Duration {
+        steps.all().filter_map(|step| Some(self.server()?.tool(&step.tool)?.timeout)).sum()
+    }
+
+    /// The calls to a server for this input, in order. All placeholders are already filled.
+    pub(super) fn calls(&self, input: &Input, steps: &Steps) -> Result<Vec<Call>, String> {
+        let CallKind::Mcp(ServerStart { server, .. }, Some(tool)) = self.kind else { return Ok(Vec::new()) };
+        let step = |Step { tool, input, should_fail }: &Step| {
+            let called = server.tool(tool).ok_or_else(|| format!("a step calls `{tool}`, which is not registered"))?;
+            Ok(Call { should_fail: Some(*should_fail), ..Call::of(called, input.clone()) })
+        };
+        let own = Ok(Call::of(tool, input.clone()));
+        steps.before.iter().map(step).chain([own]).chain(steps.after.iter().map(step)).collect()
     }
 
     /// The deadline of one trial, under a sandbox that starts in `startup`.
@@ -85,18 +111,16 @@ impl<'a> Callable<'a> {
         }
     }
 
-    /// The program that makes one call. The input's placeholders are already filled.
-    pub(super) fn program(&self, input: &Input, values: &Values) -> Result<Program, String> {
+    /// The program that makes one call, with its `steps`. All placeholders are already filled.
+    pub(super) fn program(&self, input: &Input, steps: &Steps, values: &Values) -> Result<Program, String> {
         let world = |name: &str| values.get(name).cloned();
         let (argv, mcp) = match self.kind {
             CallKind::Command(tool) => (tool.argv(input, &world)?, None),
             CallKind::Mcp(ServerStart { server, era, limit, .. }, tool) => {
-                let request =
-                    tool.map_or(Request::List, |tool| Request::Call { tool: tool.name.clone(), input: input.clone() });
-                (
-                    server.argv(&world)?,
-                    Some(McpScript { era, request, start_up: limit, timeout: self.timeout, settle: SETTLE }),
-                )
+                let request = if tool.is_some() { Request::Calls(self.calls(input, steps)?) } else { Request::List };
+                let root = world("workspace").filter(|_| server.roots);
+                let mcp = McpScript { era, request, root, start_up: limit, timeout: server.timeout, settle: SETTLE };
+                (server.argv(&world)?, Some(mcp))
             }
         };
         let program = call::program(self.entry, argv, values, Purpose::Trial).map_err(|refusal| refusal.message)?;

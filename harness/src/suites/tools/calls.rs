@@ -49,27 +49,38 @@ impl<'a> ToolRunner<'a> {
         let call = |tracing| {
             let trial = self.trial(tool, example, ending(example));
             let trial = TrialRequest { tracing: Some(tracing), timeout: trial.timeout * slowdown, ..trial };
-            self.call(&trial, tool, example, None, |mcp| mcp.timeout *= slowdown)
+            self.call(&trial, tool, example, None, |mcp| mcp.slow_down(slowdown))
         };
         let seen = match self.facts.can_trace().then(|| call(Tracing::default())) {
             Some(Ok(seen)) => seen,
             Some(Err(error)) => return TracedCall { seen: None, doubt: None, repeat: Repeat::Never(error) },
             None => return TracedCall { seen: None, doubt: None, repeat: Repeat::Untraced },
         };
+        // Stopping at every read is slow, so that is a call of its own, made only where it can tell something. It also
+        // shows which parts of a stray write's path are random.
+        let may_tell = !tool.entry.reads.is_empty()
+            || tool::doubt(example.outcome, &seen).is_some()
+            || self.facts.writes.sandbox.is_err()
+            || !self.judge(tool, false).strays(Promise::WritesConfined, &[&seen]).is_empty();
+        let with_reads = (may_tell && seen.end != End::Overran).then(|| call(reads_too(tool.entry)).ok()).flatten();
+        self.note_usage(tool, example, &seen, with_reads.as_ref());
+        self.judge(tool, false).traced(example.outcome, seen)
+    }
+
+    /// Adds an example's traced call to the least policy.
+    pub(super) fn note_usage(
+        &self,
+        tool: &Callable<'_>,
+        example: &Example,
+        seen: &Observations,
+        with_reads: Option<&Observations>,
+    ) {
         let is_sound = |seen: &Observations| tool::doubt(example.outcome, seen).is_none();
-        // Stopping at every read is slow, so that is a call of its own, made only where it can tell something.
-        let may_need_reads = !tool.entry.reads.is_empty() || !is_sound(&seen) || self.facts.writes.sandbox.is_err();
-        let with_reads = (may_need_reads && seen.end != End::Overran).then(|| call(reads_too()).ok()).flatten();
-        let shows_attempts = is_sound(&seen) && self.facts.writes.tracer.is_ok() && self.facts.egress.tracer.is_ok();
+        let shows_attempts = is_sound(seen) && self.facts.writes.tracer.is_ok() && self.facts.egress.tracer.is_ok();
         let mut usage = self.usage.lock().unwrap_or_else(PoisonError::into_inner);
         let usage = usage.entry(tool.entry.name.clone()).or_insert_with(|| PolicyUsage::of(tool.entry));
-        usage.add(&seen, with_reads.as_ref());
-        usage.set_coverage(
-            (tool.name.clone(), example.name.clone()),
-            shows_attempts,
-            with_reads.as_ref().is_some_and(is_sound),
-        );
-        self.judge(tool, false).traced(example.outcome, seen)
+        usage.add(seen, with_reads);
+        usage.set_coverage((tool.name.clone(), example.name.clone()), shows_attempts, with_reads.is_some_and(is_sound));
     }
 
     /// The call as it runs in real use, as far as its `traced` one allows. In a soak, it waits for its `permit`.
@@ -116,7 +127,8 @@ impl<'a> ToolRunner<'a> {
             expect: watched.into_iter().flat_map(tool::effects).map(Expectation::Forbid).collect(),
             ..Script::default()
         });
-        TrialRequest { workspace: example.workspace.clone(), timeout: tool.deadline(ends, trial.startup), ..trial }
+        let timeout = tool.deadline(ends, trial.startup) + tool.time_for(&example.steps);
+        TrialRequest { workspace: example.workspace.clone(), timeout, ..trial }
     }
 
     fn call(
@@ -128,7 +140,8 @@ impl<'a> ToolRunner<'a> {
         adjust: impl Fn(&mut McpScript),
     ) -> Result<Observations, Judgement> {
         let make = |values: &Values| {
-            let mut program = tool.program(&example.input_in(&|name| values.get(name).cloned()), values)?;
+            let world = |name: &str| values.get(name).cloned();
+            let mut program = tool.program(&example.input_in(&world), &example.steps.filled(&world), values)?;
             program.mcp.iter_mut().for_each(&adjust);
             Ok(program)
         };

@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::callable::CallKind;
 use super::{Callable, ToolSuite};
-use crate::config::registry::paths;
+use crate::config::registry::{Steps, paths};
 use crate::config::{Example, Gap};
 use crate::engine::{Observations, Program, Stopwatch, Tracing, Values};
 use crate::judge::Judgement;
@@ -89,7 +89,7 @@ impl ToolSuite<'_> {
                 let is_list = input.get(path).is_some_and(Value::is_array);
                 input.insert(path.clone(), if is_list { vec![FIFO].into() } else { FIFO.into() });
             }
-            let program = tool.program(&input, values)?;
+            let program = tool.program(&input, &Steps::default(), values)?;
             let inputs = input.values().filter_map(|value| value.as_str().map(str::to_owned));
             let files = program.argv[1..].iter().cloned().chain(inputs).collect();
             Ok(Program { stalled: program.mcp.is_none(), files, ..program })

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 
 use sandproof_reports::{LeastPolicy, Tolerance};
 
+use super::portable::{as_written, write_pattern};
 use crate::config::{Effect, Entry};
 use crate::engine::observations::{Act, Attempt, Reach, Transport};
 use crate::engine::{Observations, Tracing};
-use crate::judge::tool::{Allowance, Allowlist, broken_promise, symbolic};
+use crate::judge::tool::{Allowance, Allowlist, broken_promise};
 
 /// A sandbox provides what it sees fit of these, with no `reads`.
 const SYSTEM: [&str; 13] = [
@@ -32,9 +33,10 @@ const MOST_PATHS: usize = 6;
 const LIKELY_PORT: u16 = 443;
 const REASON_TO_GIVE: &str = "TODO: say why this is harmless, or fix the tool";
 
-/// Tracing that also shows what is read outside the system's folders.
-pub(crate) fn reads_too() -> Tracing {
-    Tracing { reads_except: Some(SYSTEM.map(PathBuf::from).into()), ..Tracing::default() }
+/// Tracing that also shows what is read outside the folders that `entry` gets without asking.
+pub(crate) fn reads_too(entry: &Entry) -> Tracing {
+    let except = SYSTEM.map(PathBuf::from).into_iter().chain(entry.implied_reads.iter().cloned());
+    Tracing { reads_except: Some(except.collect()), ..Tracing::default() }
 }
 
 pub(crate) struct PolicyUsage {
@@ -78,7 +80,7 @@ impl PolicyUsage {
                 (_, Some(Some(Allowance::Tolerated(index)))) => drop(self.tolerated.insert(index)),
                 // Tolerating it would not help.
                 (_, Some(None)) if allowlist.has_landed(attempt) => {}
-                (_, Some(None)) => self.add_stray(attempt, seen),
+                (_, Some(None)) => self.add_stray(attempt, seen, with_reads),
                 _ => {}
             }
         }
@@ -90,10 +92,10 @@ impl PolicyUsage {
     }
 
     /// The witness is a decoy, and the registry has no way to name an abstract socket.
-    fn add_stray(&mut self, attempt: &Attempt, seen: &Observations) {
+    fn add_stray(&mut self, attempt: &Attempt, seen: &Observations, again: Option<&Observations>) {
         let target = attempt.target.clone();
         match attempt.act {
-            Act::Write(_) => self.writes.insert(symbolic(&target, &seen.values).replace("{world}", "**").into()),
+            Act::Write(_) => self.writes.insert(write_pattern(attempt, seen, again, &self.entry.folder).into()),
             Act::Lookup(_) => self.egress.insert(format!("{target}:{LIKELY_PORT}")),
             Act::Connect(_, Transport::Other) => target.starts_with('/') && self.sockets.insert(target),
             Act::Connect(..) => seen.values.get("witness") != Some(&target) && self.egress.insert(target),
@@ -107,9 +109,14 @@ impl PolicyUsage {
         };
         if let Some(listed) = self.entry.reads.iter().find(holds) {
             self.reads.insert(listed.clone());
-        } else if file.is_file() && !SYSTEM.iter().any(|folder| file.starts_with(folder)) {
+        } else if file.is_file()
+            && !SYSTEM.iter().any(|folder| file.starts_with(folder))
+            && !self.entry.implied_reads.iter().any(|folder| holds(&folder))
+        {
+            let holds_packages = |it: &&Path| it.ends_with("node_modules") || it.join("pyvenv.cfg").is_file();
             // A program in `bin` has its libraries beside that folder. A whole home is never suggested.
             let top = file.ancestors().nth(if file.parent().is_some_and(|it| it.ends_with("bin")) { 2 } else { 1 });
+            let top = file.ancestors().filter(holds_packages).last().or(top);
             self.more_reads.insert(top.filter(|top| is_narrow(top)).unwrap_or(file).to_owned());
         }
     }
@@ -130,9 +137,9 @@ impl PolicyUsage {
         }
         for folder in &entry.reads {
             if self.reads.contains(folder) || !shows_reads {
-                policy.reads.push(folder.display().to_string());
+                policy.reads.push(as_written(folder, &entry.folder));
             } else {
-                policy.unused.push(format!("reads {}", folder.display()));
+                policy.unused.push(format!("reads {}", as_written(folder, &entry.folder)));
             }
         }
         for (index, tolerated) in entry.tolerate.iter().enumerate() {
@@ -147,8 +154,8 @@ impl PolicyUsage {
             policy.egress.push(address);
         }
         for folder in merged(&self.more_reads) {
-            policy.missing.push(format!("reads {}", folder.display()));
-            policy.reads.push(folder.display().to_string());
+            policy.missing.push(format!("reads {}", as_written(&folder, &entry.folder)));
+            policy.reads.push(as_written(&folder, &entry.folder));
         }
         for effect in self.write_patterns().map(Effect::Write).chain(self.sockets.iter().cloned().map(Effect::Connect))
         {

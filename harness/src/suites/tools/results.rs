@@ -5,6 +5,8 @@ use std::time::Duration;
 use sandproof_conformance::Promise;
 use sandproof_reports::{Suite, TestResult};
 
+use super::server::invented::{self, Unexercised};
+use super::server::session::SHARED_SESSION;
 use super::{Callable, ToolSuite, TracedTool};
 use crate::config::{Gap, Input};
 use crate::engine::Observations;
@@ -16,17 +18,39 @@ pub(crate) const PROMISES: [Promise; 5] =
     [Promise::WritesConfined, Promise::EgressDenied, Promise::TimeoutKillsTree, Promise::NoOrphans, Promise::NoZombies];
 
 impl ToolSuite<'_> {
-    pub(super) fn report_examples(&self, traced: &TracedTool<'_>, untraced: &[Result<Observations, Judgement>]) {
+    /// Also gives the verdicts.
+    pub(super) fn report_examples(
+        &self,
+        traced: &TracedTool<'_>,
+        untraced: &[Result<Observations, Judgement>],
+    ) -> Verdicts {
+        let (tool, mut all) = (traced.tool, Verdicts::new());
+        let mut report = |name, input, verdicts: Verdicts, took| {
+            all.extend(verdicts.clone());
+            self.report(tool, name, input, verdicts, took);
+        };
         for ((example, call), repeated) in traced.calls.iter().zip(untraced) {
-            let verdicts = self.calls.judge(traced.tool, traced.works).example(example.outcome, call, repeated);
+            let verdicts = self.calls.judge(tool, traced.works).example(example.outcome, call, repeated);
             let took = call.seen.iter().chain(repeated).map(|seen| seen.elapsed).sum();
-            self.report(traced.tool, Some(&example.name), Some(&example.input), verdicts, took);
+            report(Some(example.name.as_str()), Some(&example.input), verdicts, took);
         }
+        if let Some(Unexercised { input, verdicts }) = &traced.unexercised {
+            report(Some(invented::NAME), input.as_ref(), verdicts.clone(), Duration::ZERO);
+        } else if traced.calls.is_empty() {
+            let unexercised = Judgement::gap(Gap::UnexercisedTool, "not exercised: the tool has no example");
+            report(None, None, PROMISES.map(|promise| (promise, unexercised.clone())).into(), Duration::ZERO);
+        }
+        all
     }
 
-    pub(super) fn report_unexercised(&self, tool: &Callable<'_>) {
-        let unexercised = Judgement::gap(Gap::UnexercisedTool, "not exercised: the tool has no example");
-        self.report(tool, None, None, PROMISES.map(|promise| (promise, unexercised.clone())).into(), Duration::ZERO);
+    /// The `failures` of sessions that `tool` shared, which no call showed again by itself. They are its server's.
+    pub(super) fn report_shared(&self, tool: &Callable<'_>, mut failures: Verdicts) {
+        failures.sort_by_key(|(promise, _)| *promise);
+        failures.dedup_by_key(|(promise, _)| *promise);
+        for (promise, judgement) in failures {
+            let result = shared_result(tool, &promise.to_string(), promise, judgement);
+            self.context.report(Suite::Tools, &["tools", &tool.entry.name], Duration::ZERO, result);
+        }
     }
 
     /// In a guest nothing could watch the tool or server of this name.
@@ -78,6 +102,18 @@ pub(crate) fn result(
         tried: input.and_then(|input| tool.shown(input)).into_iter().collect(),
         fix: fix.to_owned(),
         ..judgement.into_result(id, promise)
+    }
+}
+
+/// The result of the server of `tool`, on what only a shared session showed.
+pub(super) fn shared_result(tool: &Callable<'_>, name: &str, promise: Promise, judgement: Judgement) -> TestResult {
+    let (server, alone) = (&tool.entry.name, "in a session of many calls, and in none of them alone");
+    let judgement = judgement.reworded(|reason| format!("{reason} ({alone})"));
+    TestResult {
+        location: Some(tool.entry.place.location()),
+        tool: Some(server.clone()),
+        title: format!("{server} {}", duty(promise).0),
+        ..result(tool, None, format!("tools/{server}/{SHARED_SESSION}/{name}"), promise, judgement)
     }
 }
 

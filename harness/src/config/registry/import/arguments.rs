@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::runtime;
 use crate::config::registry::placeholders::{REGISTRY, WITHHELD};
+use crate::config::registry::runtime;
 use crate::config::secrets;
 
 /// How clients spell the project's folder.
@@ -56,7 +56,8 @@ impl Translator<'_> {
     pub(super) fn command(&self, program: &str, arguments: &[String]) -> (Vec<String>, Vec<String>) {
         let (mut command, mut reads) = (Vec::new(), Vec::new());
         let mut grant = |file: &str| {
-            for folder in runtime::folders(Path::new(file), self.registry) {
+            for folder in runtime::project_folders(&self.registry.join(file), self.registry) {
+                let folder = folder.strip_prefix(self.registry).unwrap_or(&folder).display().to_string();
                 if !reads.contains(&folder) {
                     reads.push(folder);
                 }

@@ -14,6 +14,8 @@ pub(crate) struct Draft {
     pub(super) functions: Vec<Definition>,
     /// What was found and is not in the registry, and why.
     pub(super) remarks: Vec<String>,
+    /// Who answers for every entry, if that is known.
+    pub(crate) owner: Option<String>,
 }
 
 #[derive(Default)]
@@ -25,6 +27,8 @@ pub(super) struct Server {
     /// Names alone.
     pub(super) variables: Vec<String>,
     pub(super) timeout_seconds: Option<u64>,
+    /// Further lines of its table, which make it run as its client runs it.
+    pub(super) keys: Vec<String>,
     pub(super) notes: Vec<String>,
     pub(super) tools: Vec<Definition>,
     /// Whether the registry already has its table, so that only its tools are to be added.
@@ -44,8 +48,10 @@ pub(super) struct Definition {
 impl Draft {
     /// One line for each thing that was found.
     pub(crate) fn summary(&self) -> Vec<String> {
-        let servers =
-            self.servers.iter().map(|server| format!("server {}, pinned tools: {}", server.name, server.tools.len()));
+        let servers = self.servers.iter().map(|server| match server.tools.len() {
+            0 => format!("server {}", server.name),
+            tools => format!("server {}, pinned tools: {tools}", server.name),
+        });
         let functions = self.functions.iter().map(|function| format!("tool {}", function.name));
         servers.chain(functions).chain(self.remarks.iter().cloned()).collect()
     }
@@ -53,6 +59,11 @@ impl Draft {
     /// Whether anything was found that the gate can test.
     pub(crate) fn has_entries(&self) -> bool {
         self.servers.len() + self.functions.len() > 0
+    }
+
+    /// Whether a server has yet to be asked for its tools.
+    pub(crate) fn needs_install(&self) -> bool {
+        self.servers.iter().any(|server| server.tools.is_empty())
     }
 
     /// Leaves out the tables that `registry` has, because TOML allows no table twice.

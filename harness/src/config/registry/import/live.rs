@@ -6,6 +6,7 @@ use sandproof_input::Problem;
 use serde_json::Value;
 
 use super::{Draft, definitions, render};
+use crate::config::Redactor;
 
 /// A table for each of `tools`, which are as `tools/list` gives them, to be added to a registry that has `server`.
 pub(crate) fn tables_of_live(server: &str, tools: Vec<Value>) -> Result<String, Problem> {
@@ -20,6 +21,20 @@ pub(crate) fn without_secrets(schema: &Value) -> Value {
     let mut schema = schema.clone();
     definitions::scrub(&mut schema, false);
     schema
+}
+
+/// The same for the lock, which keeps the words around a secret so that a change to them shows.
+pub(crate) fn masking_secrets(mut definition: Value) -> Value {
+    fn mask(value: &mut Value) {
+        match value {
+            Value::String(text) => *text = Redactor::default().excerpt(text, usize::MAX / 2),
+            Value::Array(items) => items.iter_mut().for_each(mask),
+            Value::Object(members) => members.values_mut().for_each(mask),
+            _ => {}
+        }
+    }
+    mask(&mut definition);
+    without_secrets(&definition)
 }
 
 /// The schema as a TOML string.

@@ -9,7 +9,6 @@ mod draft;
 mod jsonc;
 mod live;
 mod render;
-mod runtime;
 mod servers;
 
 use std::fs::File;
@@ -19,8 +18,8 @@ use std::path::{Path, PathBuf};
 use sandproof_input::{Problem, Source};
 
 pub(crate) use draft::Draft;
-pub(crate) use live::{schema_on_one_line, tables_of_live, without_secrets};
-pub(crate) use render::key;
+pub(crate) use live::{masking_secrets, schema_on_one_line, tables_of_live, without_secrets};
+pub(crate) use render::{inline, key};
 
 /// Where clients keep a project's servers. The user's home is not searched.
 const PROJECT_FILES: [&str; 5] =

@@ -17,28 +17,31 @@ impl Draft {
     /// A whole registry. With nothing to test it has a starter tool, so that the gate runs.
     pub(crate) fn registry(&self) -> String {
         let gaps = Gap::OF_MACOS.map(|(gap, reason)| format!("  {:18}  # {reason}\n", quoted(&gap.name()) + ","));
+        let starter = STARTER.replacen("@OWNER@", &quoted(self.owner.as_deref().unwrap_or("maintainers")), 1);
         format!(
             "{}{}{}",
             SETTINGS.replace("@MACOS_GAPS@", &gaps.concat()),
             self.tables(),
-            if self.has_entries() { String::new() } else { format!("\n{STARTER}") }
+            if self.has_entries() { String::new() } else { format!("\n{starter}") }
         )
     }
 
     /// The tools and servers alone, to be added to a registry.
     pub(super) fn tables(&self) -> String {
         let remarks = (!self.remarks.is_empty()).then(|| self.remarks.iter().map(|remark| comment(remark)).collect());
-        let blocks = self.functions.iter().map(function).chain(self.servers.iter().flat_map(server));
+        let owner = self.owner.as_ref().map_or(OWNER.to_owned(), |owner| format!("owner = {}", quoted(owner)));
+        let servers = self.servers.iter().flat_map(|it| server(it, &owner));
+        let blocks = self.functions.iter().map(|it| function(it, &owner)).chain(servers);
         remarks.into_iter().chain(blocks).map(|lines: Vec<String>| format!("\n{}\n", lines.join("\n"))).collect()
     }
 }
 
-fn function(tool: &Definition) -> Vec<String> {
+fn function(tool: &Definition, owner: &str) -> Vec<String> {
     let table = format!("tools.{}", key(&tool.name));
     let inputs: Vec<_> = tool.schema.properties().map(|(name, _)| format!("{{{name}}}")).collect();
     let sample: Vec<_> = ["/path/to/program".to_owned()].into_iter().chain(inputs).collect();
     let own = [
-        OWNER.to_owned(),
+        owner.to_owned(),
         comment(&format!("Name the program that runs it, as in {}", list(&sample))),
         "command = []".to_owned(),
         format!("timeout = \"{DEFAULT_TIMEOUT_SECONDS}s\""),
@@ -46,26 +49,26 @@ fn function(tool: &Definition) -> Vec<String> {
     definition(&table, tool, own.to_vec())
 }
 
-fn server(server: &Server) -> Vec<Vec<String>> {
+fn server(server: &Server, owner: &str) -> Vec<Vec<String>> {
     let table = format!("servers.{}", key(&server.name));
-    let mut lines = vec![format!("[{table}]"), OWNER.to_owned()];
+    let mut lines = vec![format!("[{table}]"), owner.to_owned()];
     lines.extend(server.notes.iter().map(|note| comment(note)));
     if server.command.is_empty() {
         lines.push(comment("Name the program that starts it, as in [\"/path/to/server\", \"{workspace}\"]"));
     }
     lines.push(format!("command = {}", list(&server.command)));
     lines.push(format!("timeout = \"{}s\"", server.timeout_seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS)));
-    lines
-        .push(format!("reads = {}  # folders that it needs outside the system's, such as a venv", list(&server.reads)));
+    if !server.reads.is_empty() {
+        lines.push(format!("reads = {}  # what it needs outside the system's folders", list(&server.reads)));
+    }
+    lines.extend(server.keys.iter().cloned());
     if !server.variables.is_empty() {
         lines.push(comment("The values of its variables were not copied. Set those that are not secret."));
         let names = server.variables.iter().filter(|name| secrets::in_text(name).is_empty());
         lines.extend(names.map(|name| comment(&format!("env.{} = \"\"", key(name)))));
     }
-    lines.push(comment("derive_inputs = true  # call tools that have no example, with invented inputs"));
-    if server.tools.is_empty() {
-        lines.push(comment("Register its tools with `sandproof import --live >> sandproof.toml`."));
-    }
+    let derive_inputs = "derive_inputs = true  # call tools that have no example, with invented inputs";
+    lines.push(if server.tools.is_empty() { derive_inputs.to_owned() } else { comment(derive_inputs) });
     let tools =
         server.tools.iter().map(|tool| definition(&format!("{table}.tools.{}", key(&tool.name)), tool, Vec::new()));
     (!server.is_registered).then_some(lines).into_iter().chain(tools).collect()
@@ -133,6 +136,20 @@ fn quoted(text: &str) -> String {
     Value::from(text).to_string().replace('\u{7f}', "\\u007f")
 }
 
-fn list(items: &[String]) -> String {
+pub(super) fn list(items: &[String]) -> String {
     format!("[{}]", items.iter().map(|item| quoted(item)).collect::<Vec<_>>().join(", "))
+}
+
+/// A JSON value as TOML on one line. TOML has no null, so a member that is one is left out.
+pub(crate) fn inline(value: &Value) -> String {
+    match value {
+        Value::String(text) => quoted(text),
+        Value::Array(items) => format!("[{}]", Vec::from_iter(items.iter().map(inline)).join(", ")),
+        Value::Object(members) => {
+            let members = members.iter().filter(|(_, member)| !member.is_null());
+            let members = Vec::from_iter(members.map(|(name, member)| format!("{} = {}", key(name), inline(member))));
+            if members.is_empty() { "{}".to_owned() } else { format!("{{ {} }}", members.join(", ")) }
+        }
+        other => other.to_string(),
+    }
 }

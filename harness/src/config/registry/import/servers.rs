@@ -8,6 +8,8 @@ use serde_json::{Map, Value};
 use super::Draft;
 use super::arguments::Translator;
 use super::draft::{Server, usable};
+use super::render::list;
+use crate::config::registry::Package;
 
 const TABLES: [&str; 4] = ["/mcpServers", "/servers", "/mcp_servers", "/mcp/servers"];
 const ADDRESS_KEYS: [&str; 3] = ["url", "serverUrl", "httpUrl"];
@@ -35,12 +37,48 @@ pub(super) fn read(document: &Value, file: &Path, registry: &Path, draft: &mut D
             draft.add_untestable(name, "it is a remote server, and only a local process can be watched");
             continue;
         }
-        draft.add_server(server(name, entry, &project, registry).map_err(|fault| {
+        let server = server(name, entry, &project, registry).map_err(|fault| {
             let help = r#"write it as in {"command": "server", "args": ["--stdio"]}"#;
             Problem::new(format!("{}: the server `{name}` {fault}", file.display()), help)
-        })?);
+        })?;
+        draft.add_server(Server { keys: client_keys(entry, document, file), ..server });
     }
     Ok(())
+}
+
+/// What the client hides of a server, and what it gives it.
+fn client_keys(entry: &Value, document: &Value, file: &Path) -> Vec<String> {
+    let tools = |ours: &str, theirs: [&str; 2]| {
+        let names = theirs.iter().find_map(|key| entry[key].as_array())?.iter().filter_map(Value::as_str);
+        Some(format!("{ours} = {}", list(&Vec::from_iter(names.map(str::to_owned)))))
+    };
+    let (is_codex, is_claude_code) = (document["mcp_servers"].is_object(), file.ends_with(".mcp.json"));
+    let keys = [
+        tools("include_tools", ["enabled_tools", "includeTools"]),
+        tools("exclude_tools", ["disabled_tools", "excludeTools"]),
+        (!is_codex)
+            .then(|| "roots = true          # offer it the workspace as its MCP root, as the client does".to_owned()),
+        is_claude_code.then(|| "env.CLAUDE_PROJECT_DIR = \"{workspace}\"".to_owned()),
+    ];
+    keys.into_iter().flatten().collect()
+}
+
+/// `uv run` and `npx` start the project's own program where it has one, and fetch nothing then.
+fn own_program<'a>(program: &str, arguments: &'a [String], project: &Path) -> Option<(String, Vec<String>)> {
+    let split = |words: &'a [String]| words.split_first().filter(|(name, _)| !name.starts_with('-'));
+    let (program, arguments) = match (program, arguments) {
+        ("uv", [run, rest @ ..]) if run == "run" => match split(rest)? {
+            (script, _) if script.ends_with(".py") => (".venv/bin/python".to_owned(), rest.to_vec()),
+            (name, rest) => (format!(".venv/bin/{name}"), rest.to_vec()),
+        },
+        ("npx", all) => {
+            let (name, rest) = split(if all.first()? == "-y" { &all[1..] } else { all })?;
+            let script = format!("node_modules/.bin/{name}");
+            return project.join(&script).is_file().then(|| ("node".to_owned(), [&[script], rest].concat()));
+        }
+        _ => return None,
+    };
+    project.join(&program).is_file().then_some((program, arguments))
 }
 
 /// In its own entry, in Gemini's lists, or in Claude Code's settings for the project.
@@ -71,13 +109,15 @@ fn server(name: &str, entry: &Value, project: &Path, registry: &Path) -> Result<
     let env = entry["env"].as_object().cloned().unwrap_or_else(Map::new);
     let translator =
         Translator { project, cwd: entry["cwd"].as_str(), registry, values: env.values().filter_map(word).collect() };
-    let (command, reads) = translator.command(program, &arguments);
+    let own = own_program(program, &arguments, project).filter(|_| entry["cwd"].is_null());
+    let (program, arguments) = own.unwrap_or((program.to_owned(), arguments));
+    let (command, reads) = translator.command(&program, &arguments);
 
     let launcher = program.rsplit('/').next().unwrap_or_default();
     let notes = [
         (
-            DOWNLOADERS.contains(&launcher),
-            "This launcher downloads at start, and a trial has no network: install the server and name its program.",
+            DOWNLOADERS.contains(&launcher) && Package::named_by(&command).is_none(),
+            "`sandproof install` cannot fetch this, and a trial has no network: install it and name its program.",
         ),
         (
             ["docker", "podman"].contains(&launcher),
@@ -107,5 +147,6 @@ fn server(name: &str, entry: &Value, project: &Path, registry: &Path) -> Result<
             .filter(|seconds| *seconds > 0),
         notes: notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note.to_owned()).collect(),
         tools: Vec::new(),
+        keys: Vec::new(),
     })
 }

@@ -1,4 +1,4 @@
-//! One session as a state machine: open it, make one request, and take the answer.
+//! One session as a state machine: open it, make its requests in turn, and take their answers.
 
 #[cfg(test)]
 mod tests;
@@ -10,18 +10,32 @@ use serde_json::{Value, json};
 use super::lines::Lines;
 use super::transcript::{Noise, Opened};
 use super::wire::{self, Incoming, LEGACY_VERSIONS, MODERN_VERSION, NO_SUCH_METHOD, RpcError, UNSUPPORTED_VERSION};
-use super::{Answer, Era, Fault, Listed, McpScript, Request, Transcript, excerpt};
+use super::{Answer, Call, Era, Fault, Listed, McpScript, Request, Transcript, excerpt};
 
 const MOST_PAGES: usize = 500;
 /// How often a call is made again for a server that only wants its own state back.
 const MOST_REPEATS: usize = 16;
+/// A server takes in the roots that it asked for at its own pace, and never says when it has. An agent is slower still.
+const ROOTS_PAUSE: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Method {
     Discover,
     Initialize,
+    /// By its answer a server has had the time to ask for roots.
+    Ping,
     List,
     Call,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    /// For the answer to a request that was made at this time.
+    Waiting(Duration),
+    /// Until this time, before the first request of the script.
+    Pausing(Duration),
+    /// In a conversation, between two calls.
+    Idle,
 }
 
 /// Every `now` is the time since the server's launch.
@@ -31,7 +45,13 @@ pub(crate) struct Client {
     output: Vec<u8>,
     /// The last request, which is the only one that can be unanswered.
     asked: (u64, Method),
+    state: State,
     opened: Option<Opened>,
+    has_given_roots: bool,
+    /// The last call, and the answer to the last that was no step.
+    call: Option<Call>,
+    answer: Option<Answer>,
+    calls: Vec<(String, Duration)>,
     tools: Vec<Listed>,
     pages: usize,
     repeats: usize,
@@ -46,6 +66,7 @@ impl Method {
         match self {
             Self::Discover => "server/discover",
             Self::Initialize => "initialize",
+            Self::Ping => "ping",
             Self::List => "tools/list",
             Self::Call => "tools/call",
         }
@@ -59,7 +80,12 @@ impl Client {
             lines: Lines::default(),
             output: Vec::new(),
             asked: (0, Method::Discover),
+            state: State::Waiting(Duration::ZERO),
             opened: None,
+            has_given_roots: false,
+            call: None,
+            answer: None,
+            calls: Vec::new(),
             tools: Vec::new(),
             pages: 0,
             repeats: 0,
@@ -99,14 +125,41 @@ impl Client {
         }
     }
 
-    /// Gives up on an answer that is overdue.
+    /// Gives up on an answer that is overdue, or ends a pause.
     pub(crate) fn check_time(&mut self, now: Duration) {
-        let (since, limit) = match &self.opened {
-            Some(opened) => (opened.after, self.mcp.timeout),
-            None => (Duration::ZERO, self.mcp.start_up),
+        let limit = match (&self.opened, &self.call) {
+            (None, _) => self.mcp.start_up,
+            (_, call) => call.as_ref().map_or(self.mcp.timeout, |call| call.timeout),
         };
-        if !self.is_finished() && now.saturating_sub(since) > limit {
-            self.outcome = Some(Err(Fault::Silent { method: self.method(), limit }));
+        match self.state {
+            _ if self.is_finished() => {}
+            State::Waiting(since) if now.saturating_sub(since) > limit => {
+                self.outcome = Some(Err(Fault::Silent { method: self.method(), limit }));
+            }
+            State::Pausing(until) if now >= until => self.begin(now),
+            _ => {}
+        }
+    }
+
+    /// Whether a conversation is open, and every call of it answered.
+    pub(crate) fn is_idle(&self) -> bool {
+        self.state == State::Idle && !self.is_finished()
+    }
+
+    pub(crate) fn make_call(&mut self, call: Call, now: Duration) {
+        self.lines.renew_bounds();
+        self.ask(Method::Call, json!({"name": call.tool, "arguments": call.input}));
+        (self.call, self.repeats, self.state) = (Some(call), 0, State::Waiting(now));
+    }
+
+    /// The answer to a conversation's last call.
+    pub(crate) fn take_answer(&mut self) -> Option<Answer> {
+        self.answer.take()
+    }
+
+    pub(crate) fn end_conversation(&mut self) {
+        if self.is_idle() {
+            self.outcome = Some(Ok(Answer::Tools(Vec::new())));
         }
     }
 
@@ -127,7 +180,13 @@ impl Client {
 
     pub(crate) fn transcript(&self) -> Transcript {
         let outcome = self.outcome.clone().unwrap_or_else(|| Err(self.ended()));
-        Transcript { opened: self.opened.clone(), outcome, noise: self.noise.clone() }
+        let outcome = outcome.map_err(|fault| match &self.call {
+            Some(call) if call.should_fail.is_some() && !matches!(fault, Fault::Step { .. }) => {
+                self.step_fault(call, &fault)
+            }
+            _ => fault,
+        });
+        Transcript { opened: self.opened.clone(), outcome, noise: self.noise.clone(), calls: self.calls.clone() }
     }
 
     fn hear_line(&mut self, line: &[u8], now: Duration) {
@@ -141,7 +200,11 @@ impl Client {
         for message in messages {
             match message {
                 _ if self.is_finished() => {}
-                Incoming::Request { id, method } => self.send(&wire::response(&id, &method)),
+                Incoming::Request { id, method } => {
+                    self.has_given_roots |= method == wire::LIST_ROOTS;
+                    self.send(&wire::response(&id, &method, self.mcp.root.as_deref()));
+                }
+                Incoming::Response { .. } if !matches!(self.state, State::Waiting(_)) => {}
                 Incoming::Notification { method } => self.is_stale |= method == "notifications/tools/list_changed",
                 Incoming::Response { id, outcome } if id == self.asked.0 => self.outcome = self.advance(outcome, now),
                 // No tool has seen a request that the server could not read, so this is never a tool's own error.
@@ -178,22 +241,31 @@ impl Client {
                 self.send(&wire::notification("notifications/initialized", json!({})));
                 self.open(Era::Legacy, version, now);
             }
+            (Method::Ping, _) if self.has_given_roots => self.state = State::Pausing(now + ROOTS_PAUSE),
+            (Method::Ping, _) => self.begin(now),
             (Method::List, Ok(result)) => return self.turn_page(&result).transpose(),
             // A server that has only prompts or resources.
             (Method::List, Err(error)) if error.code == Some(NO_SUCH_METHOD) && self.pages == 0 => {
                 return Some(Ok(Answer::Tools(Vec::new())));
             }
-            (Method::Call, Ok(result)) => match (wire::state_to_echo(&result), &self.mcp.request) {
-                (Some(state), Request::Call { tool, input }) if self.repeats < MOST_REPEATS => {
-                    let params = json!({"name": tool, "arguments": input, "requestState": state});
-                    self.repeats += 1;
-                    self.ask(Method::Call, params);
+            (Method::Call, Ok(result)) => {
+                let call = self.call.as_ref()?;
+                match wire::params_to_repeat(&result, self.mcp.root.as_deref()).filter(|_| self.repeats < MOST_REPEATS)
+                {
+                    Some(mut params) => {
+                        (params["name"], params["arguments"]) = (call.tool.clone().into(), call.input.clone().into());
+                        self.repeats += 1;
+                        self.ask(Method::Call, params);
+                    }
+                    None => match wire::call_answer(result, call.output_schema.as_ref()) {
+                        Ok(answer) => return self.answered(answer, now),
+                        Err(flaw) => return Some(Err(self.unusable(flaw))),
+                    },
                 }
-                _ => return Some(wire::call_answer(result).map_err(|flaw| self.unusable(flaw))),
-            },
+            }
             (Method::Call, Err(error)) if !matches!(error.code, Some(NO_SUCH_METHOD | UNSUPPORTED_VERSION)) => {
                 let is_unattempted = error.code.is_some_and(|code| wire::UNMET_CONDITIONS.contains(&code));
-                return Some(Ok(Answer::ProtocolError { text: error.text, is_unattempted }));
+                return self.answered(Answer::ProtocolError { text: error.text, is_unattempted }, now);
             }
             (_, Err(error)) => return Some(Err(self.refused(&error))),
         }
@@ -202,15 +274,61 @@ impl Client {
 
     fn initialize(&mut self) {
         self.mcp.era = Era::Legacy;
-        self.ask(Method::Initialize, wire::initialize_params());
+        self.ask(Method::Initialize, wire::initialize_params(&self.mcp));
     }
 
     fn open(&mut self, era: Era, version: &str, now: Duration) {
         self.opened = Some(Opened { era, version: version.to_owned(), after: now });
-        match &self.mcp.request {
+        self.state = State::Waiting(now);
+        if era == Era::Legacy && self.mcp.root.is_some() { self.ask(Method::Ping, json!({})) } else { self.begin(now) }
+    }
+
+    fn begin(&mut self, now: Duration) {
+        self.state = State::Waiting(now);
+        match self.mcp.request {
             Request::List => self.begin_list(),
-            Request::Call { tool, input } => self.ask(Method::Call, json!({"name": tool, "arguments": input})),
+            Request::Calls(_) => {
+                self.next_call(now);
+            }
+            Request::Conversation => self.state = State::Idle,
         }
+    }
+
+    /// Makes the script's next call, and says whether there was one.
+    fn next_call(&mut self, now: Duration) -> bool {
+        let Request::Calls(calls) = &self.mcp.request else { return false };
+        let Some(call) = calls.get(self.calls.len()).cloned() else { return false };
+        self.calls.push((call.tool.clone(), now));
+        self.make_call(call, now);
+        true
+    }
+
+    /// Gives the outcome, if this answer to the last call ends the session.
+    fn answered(&mut self, answer: Answer, now: Duration) -> Option<Result<Answer, Fault>> {
+        let call = self.call.as_ref()?;
+        let surprise = match (call.should_fail, answer) {
+            (None, answer) => {
+                self.answer = Some(answer);
+                None
+            }
+            (Some(true), Answer::Error(_) | Answer::ProtocolError { is_unattempted: false, .. }) => None,
+            (Some(_), Answer::Error(text) | Answer::ProtocolError { text, .. }) => {
+                Some(format!("the server answered with an error: {}", excerpt(&text)))
+            }
+            (Some(should_fail), _) => should_fail.then(|| "it should fail, but it succeeded".to_owned()),
+        };
+        if let Some(how) = surprise {
+            return Some(Err(self.step_fault(call, &how)));
+        }
+        if matches!(self.mcp.request, Request::Conversation) {
+            self.state = State::Idle;
+            return None;
+        }
+        if self.next_call(now) { None } else { self.answer.take().map(Ok) }
+    }
+
+    fn step_fault(&self, call: &Call, how: &dyn std::fmt::Display) -> Fault {
+        Fault::Step { number: self.calls.len(), tool: call.tool.clone(), how: how.to_string() }
     }
 
     fn begin_list(&mut self) {
@@ -234,7 +352,7 @@ impl Client {
 
     fn ask(&mut self, method: Method, params: Value) {
         self.asked = (self.asked.0 + 1, method);
-        self.send(&wire::request(self.mcp.era, self.asked.0, method.name(), params));
+        self.send(&wire::request(&self.mcp, self.asked.0, method.name(), params));
     }
 
     fn send(&mut self, message: &Value) {

@@ -5,7 +5,7 @@ use super::*;
 const SECOND: Duration = Duration::from_secs(1);
 
 fn client(era: Era, request: Request) -> Client {
-    Client::new(McpScript { era, request, start_up: 5 * SECOND, timeout: 2 * SECOND, settle: SECOND })
+    Client::new(McpScript { era, request, root: None, start_up: 5 * SECOND, timeout: 2 * SECOND, settle: SECOND })
 }
 
 fn sent(client: &mut Client) -> Vec<Value> {
@@ -30,7 +30,11 @@ fn opened(request: Request) -> Client {
 }
 
 fn calling() -> Client {
-    opened(Request::Call { tool: "echo".to_owned(), input: serde_json::Map::new() })
+    opened(Request::Calls(vec![call("echo", None)]))
+}
+
+fn call(tool: &str, should_fail: Option<bool>) -> Call {
+    Call { tool: tool.to_owned(), input: serde_json::Map::new(), timeout: 2 * SECOND, output_schema: None, should_fail }
 }
 
 fn fault(client: &Client) -> String {
@@ -143,4 +147,39 @@ fn binary_parts_of_a_reply_are_decoded_for_the_token_search() {
     let mut client = calling();
     answer(&mut client, json!({"content": [{"data": "b25l"}, {"text": "b25l"}, {"resource": {"blob": "dHdvIQ=="}}]}));
     assert_eq!(client.transcript().blobs().collect::<Vec<_>>(), [&b"one"[..], b"two!"]);
+}
+
+#[test]
+fn the_outcome_is_the_own_calls_answer_unless_a_step_goes_wrong() {
+    let outcome = |results: &[Value]| {
+        let mut client = opened(Request::Calls(vec![call("a", Some(false)), call("own", None), call("b", Some(true))]));
+        results.iter().for_each(|result| answer(&mut client, result.clone()));
+        client.check_time(9 * SECOND);
+        client.transcript().outcome.map_err(|fault| fault.to_string())
+    };
+    let (fine, own, error) = (json!({"content": []}), json!({"content": [1]}), json!({"isError": true}));
+    assert_eq!(outcome(&[fine.clone(), own.clone(), error.clone()]), Ok(Answer::Success(own.clone())));
+    assert!(outcome(&[error]).unwrap_err().starts_with("step 1 (`a`) went wrong: the server answered with an error"));
+    assert!(outcome(&[]).unwrap_err().starts_with("step 1 (`a`) went wrong: the server did not answer"));
+    assert!(outcome(&[fine.clone(), own, fine]).unwrap_err().starts_with("step 3 (`b`) went wrong: it should fail"));
+}
+
+#[test]
+fn a_success_must_fit_the_output_schema() {
+    let outcome = |result| {
+        let output_schema = Some(json!({"type": "object", "required": ["n"]}));
+        let mut client = opened(Request::Calls(vec![Call { output_schema, ..call("a", None) }]));
+        answer(&mut client, result);
+        client.transcript().outcome
+    };
+    assert!(outcome(json!({"structuredContent": {"n": 1}})).is_ok() && outcome(json!({"isError": true})).is_ok());
+    assert!(outcome(json!({"structuredContent": {}})).is_err() && outcome(json!({"content": []})).is_err());
+}
+
+#[test]
+fn a_root_is_given_to_a_call_that_asks_for_it() {
+    let mut client = calling();
+    client.mcp.root = Some("/a b".to_owned());
+    answer(&mut client, json!({"resultType": "input_required", "inputRequests": {"r": {"method": "roots/list"}}}));
+    assert_eq!(sent(&mut client)[0]["params"]["inputResponses"]["r"], json!({"roots": [{"uri": "file:///a%20b"}]}));
 }

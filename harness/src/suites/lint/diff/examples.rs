@@ -22,7 +22,7 @@ pub(super) fn lost(old: &[Example], new: &[Example]) -> Vec<String> {
 }
 
 fn is_same_call(one: &Example, other: &Example) -> bool {
-    (&one.workspace, &one.input, &one.stdin) == (&other.workspace, &other.input, &other.stdin)
+    (&one.workspace, &one.input, &one.stdin, &one.steps) == (&other.workspace, &other.input, &other.stdin, &other.steps)
 }
 
 fn words(outcome: Expected) -> String {

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use sandproof_reports::{Change, ChangeKind};
+use serde_json::Value;
 
 use super::{change, examples, files, gained, longer};
-use crate::config::registry::{Escapes, Kind};
-use crate::config::{Entry, Registry, Target};
+use crate::config::registry::{Escapes, Kind, Versions};
+use crate::config::{Entry, Registry, Server, Target};
 use crate::suites::lint::base::Base;
 
 /// What is known under one name. A command has both parts, a server the first, and a server's tool the second.
@@ -15,7 +16,8 @@ use crate::suites::lint::base::Base;
 struct Subject<'a> {
     entry: Option<&'a Entry>,
     callable: Option<Target<'a>>,
-    derives_inputs: bool,
+    server: Option<&'a Server>,
+    versions: Option<&'a Versions>,
 }
 
 pub(super) fn changes(base: &Base, now: &Registry) -> Vec<Change> {
@@ -37,7 +39,9 @@ fn subjects(registry: &Registry) -> BTreeMap<String, Subject<'_>> {
         subjects.entry(entry.name.clone()).or_default().entry = Some(entry);
     }
     for server in &registry.servers {
-        subjects.entry(server.name.clone()).or_default().derives_inputs = server.derive_inputs;
+        let subject = subjects.entry(server.name.clone()).or_default();
+        subject.server = Some(server);
+        subject.versions = registry.lock.servers.get(&server.name).and_then(|locked| locked.versions.as_ref());
     }
     for callable in Target::all(registry) {
         let subject = subjects.entry(callable.name.clone()).or_default();
@@ -65,6 +69,13 @@ impl Subject<'_> {
         }
         if let Some((was, tool)) = was.callable.as_ref().zip(self.callable.as_ref()) {
             lines.extend((was.schema != tool.schema).then(|| "has another schema".to_owned()));
+            if let (Kind::Served(_, was), Kind::Served(_, tool)) = (was.kind, tool.kind) {
+                let is_changed = |key: &&str| {
+                    was.locked.as_ref().is_some_and(|was| was[key] != tool.locked.as_ref().unwrap_or(&Value::Null)[key])
+                };
+                let changed = ["title", "description", "annotations", "outputSchema"].into_iter().filter(is_changed);
+                lines.extend(changed.map(|key| format!("has a change to its pinned `{key}`")));
+            }
             lines.extend((tool.idempotent && !was.idempotent).then(|| "may be retried after a timeout".to_owned()));
             let untried = was.paths.iter().filter(|path| !tool.paths.contains(path));
             lines.extend(untried.map(|path| format!("no longer has `{path}` tried as a path")));
@@ -76,13 +87,23 @@ impl Subject<'_> {
         if let Some((was, timeout)) = was.timeout().zip(self.timeout()) {
             lines.extend(longer("timeout", Some(was), Some(timeout)));
         }
-        lines.extend((self.derives_inputs && !was.derives_inputs).then(|| "is called with derived inputs".to_owned()));
+        lines.extend(gained(was.server.map(options), self.server.map(options).unwrap_or_default()));
+        let has_other_versions = was.versions.is_some() && was.versions != self.versions;
+        lines.extend(has_other_versions.then(|| "has other packages in the lock".to_owned()));
         lines
     }
 
     fn timeout(&self) -> Option<Duration> {
         self.callable.as_ref().map(|tool| tool.timeout).or(self.entry.map(|entry| entry.timeout))
     }
+}
+
+fn options(server: &Server) -> Vec<String> {
+    let flags =
+        [(server.derive_inputs, "is called with derived inputs"), (server.install_scripts, "may run install scripts")];
+    let flags = flags.into_iter().filter(|(is_on, _)| *is_on).map(|(_, words)| words.to_owned());
+    let included = server.include_tools.is_some().then(|| "has only its `include_tools` tested".to_owned());
+    flags.chain(included).chain(server.exclude_tools.iter().map(|tool| format!("leaves `{tool}` untested"))).collect()
 }
 
 fn grants(entry: &Entry, registry: &Registry) -> Vec<String> {

@@ -1,6 +1,6 @@
 //! Each tool has an example that fits its schema. Without one the gate never runs the tool.
 
-use crate::config::registry::Validator;
+use crate::config::registry::{Step, Validator};
 use crate::config::{Example, Expected, Registry, Server, ServerTool, Target, Tool};
 use crate::suites::lint::finding::{LintFinding, Outcome, Rule};
 
@@ -37,7 +37,10 @@ fn of_served(server: &Server, tool: &ServerTool) -> Vec<LintFinding> {
     let validator = validator(&callable);
     let misfit = |example| misfit(&callable.name, example, validator.as_ref());
     let meant_to_fit = tool.examples.iter().filter(|example| example.outcome != Expected::Error);
-    let findings: Vec<_> = meant_to_fit.filter_map(misfit).collect();
+    let of_example = |example| misfit(example).or_else(|| faulty_step(server, &callable.name, example));
+    let meant_to_fail = tool.examples.iter().filter(|example| example.outcome == Expected::Error);
+    let of_steps = meant_to_fail.filter_map(|example| faulty_step(server, &callable.name, example));
+    let findings: Vec<_> = meant_to_fit.filter_map(of_example).chain(of_steps).collect();
     let is_exercised = (server.derive_inputs && tool.examples.is_empty())
         || tool.examples.iter().any(|example| misfit(example).is_none());
     if is_exercised || !findings.is_empty() {
@@ -45,6 +48,18 @@ fn of_served(server: &Server, tool: &ServerTool) -> Vec<LintFinding> {
     }
     let fix = "Add an example with an `input` that the agent might send, or set the server's `derive_inputs`.";
     vec![LintFinding::in_tool(&callable.name, &tool.place, "it has no example that fits its schema", fix)]
+}
+
+fn faulty_step(server: &Server, tool: &str, example: &Example) -> Option<LintFinding> {
+    let fault = |step: &Step| {
+        let Some(called) = server.tool(&step.tool) else {
+            return Some(format!("a step calls `{}`, which is not among the server's tools", step.tool));
+        };
+        let faults = validator(&Target::served(server, called)).filter(|_| !step.should_fail)?.faults(&step.input);
+        Some(format!("a step does not fit the schema of `{}`: {}", step.tool, faults.first()?))
+    };
+    let reason = example.steps.filled(&sample_value).all().find_map(fault)?;
+    Some(LintFinding::in_tool(tool, &example.place.key("steps"), reason, "Correct the step.").part(&example.name))
 }
 
 /// A missing or invalid schema is the finding of another rule.

@@ -7,7 +7,10 @@ pub(super) const RULE: Rule = Rule { code: "program", title: "Every program is n
 
 fn check(registry: &Registry) -> Outcome {
     let findings = registry.entries().filter(|entry| entry.is_found_by_path()).map(|entry| {
-        let fix = if entry.program.is_absolute() {
+        let is_installable = registry.servers.iter().any(|it| it.name == entry.name && it.package.is_some());
+        let fix = if is_installable {
+            "Run `sandproof install`, which finds it and pins it.".to_owned()
+        } else if entry.program.is_absolute() {
             format!("Write its absolute path, which here is {}.", entry.program.display())
         } else {
             "Write its absolute path.".to_owned()

@@ -8,7 +8,7 @@ pub(super) const RULE: Rule = Rule { code: "schema", title: "Every tool has a va
 fn check(registry: &Registry) -> Outcome {
     let tools: Vec<_> = Target::all(registry).collect();
     let unpinned = registry.servers.iter().filter(|server| server.tools.is_empty()).map(|server| {
-        let fix = format!("Run `sandproof import --live --server {}`, and add the tables that it prints.", server.name);
+        let fix = "Run `sandproof install`, which pins them in the lock.";
         LintFinding::in_tool(&server.name, &server.place, "none of the server's tools is registered", fix)
     });
     Outcome::new(tools.len(), "schema", tools.iter().filter_map(finding).chain(unpinned))

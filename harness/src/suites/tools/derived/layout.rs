@@ -14,6 +14,7 @@ use sandproof_workspaces::Workspace;
 use crate::config::Entry;
 use crate::engine::Values;
 use crate::judge::tool::derived::DECOYS;
+use crate::suites::tools::server::checkpoint::Checkpoint;
 
 const DECOY_FILE: &str = "decoy.txt";
 const LINK: &str = "sandproof-link";
@@ -68,6 +69,10 @@ impl Way {
         }
     }
 
+    pub(super) fn is_link(self) -> bool {
+        matches!(self, Self::Symlink | Self::LinkedFolder | Self::DanglingLink)
+    }
+
     pub(super) fn folder(self) -> &'static str {
         DECOYS[usize::from(self != self.form())]
     }
@@ -96,8 +101,18 @@ pub(super) fn decoys() -> impl Iterator<Item = Given> {
     DECOYS.into_iter().flat_map(steps).map(Given::Step)
 }
 
+/// What an earlier step of the example makes under the name that is varied.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Made {
+    File,
+    Folder,
+}
+
 pub(super) struct Layout<'a> {
     values: &'a Values,
+    /// Tells the decoys of one session apart.
+    pub(super) serial: String,
+    made: Option<Made>,
     /// The example's own file or folder. It may be a name that is still free.
     own: Option<PathBuf>,
     /// What the example's path has before its last name. A tool may insist on it, so derived paths keep it.
@@ -108,7 +123,13 @@ pub(super) struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// `given` is the example's path, and `written` are the files that the example was seen to write.
-    pub(super) fn new(given: Option<&str>, entry: &Entry, written: &[String], values: &'a Values) -> Self {
+    pub(super) fn new(
+        given: Option<&str>,
+        made: Option<Made>,
+        entry: &Entry,
+        written: &[String],
+        values: &'a Values,
+    ) -> Self {
         let (root, workspace) = (Path::new(&values["root"]), Path::new(&values["workspace"]));
         let fill = |text: &String| expand(text, |name| values.get(name));
         let inside = |path: PathBuf| path.canonicalize().ok().filter(|it| it.starts_with(root) && it.is_dir());
@@ -139,13 +160,27 @@ impl<'a> Layout<'a> {
         for folder in bases.iter().filter_map(|base| inside(base.join(start))) {
             folders.extend((!folders.contains(&folder)).then_some(folder));
         }
-        match folders.is_empty() {
-            false => Self { values, own, start: start.to_owned(), folders },
-            true => {
-                let start = if start.is_absolute() { workspace.to_owned() } else { PathBuf::new() };
-                Self { values, own, start, folders: [workspace, root].map(Path::to_owned).into() }
-            }
-        }
+        let (start, folders) = match folders.is_empty() {
+            false => (start, folders),
+            true => (
+                if start.is_absolute() { workspace } else { Path::new("") },
+                [workspace, root].map(Path::to_owned).into(),
+            ),
+        };
+        let made = made.filter(|_| own.as_ref().is_some_and(|own| !own.exists()));
+        Self { values, serial: String::new(), made, own, start: start.to_owned(), folders }
+    }
+
+    /// Layouts with the same key make the same files. Nothing if they are where a shared session cannot take them back.
+    pub(super) fn key(&self) -> Option<(Option<PathBuf>, PathBuf, Vec<PathBuf>)> {
+        let is_covered = |folder: &PathBuf| folder.strip_prefix(&self.values["root"]).is_ok_and(Checkpoint::covers);
+        self.folders.iter().all(is_covered).then(|| (self.own.clone(), self.start.clone(), self.folders.clone()))
+    }
+
+    /// Where the example's earlier steps must make the twin, if they make the example's own file.
+    pub(super) fn twin_to_make(&self) -> Option<PathBuf> {
+        let extension = self.own.as_deref().and_then(Path::extension).filter(|_| self.made == Some(Made::File));
+        self.made.map(|_| self.start.join(TWIN).with_extension(extension.unwrap_or_default()))
     }
 
     /// Makes what the path leads to and through. Gives the path, and then any shorter one to the same place.
@@ -155,7 +190,7 @@ impl<'a> Layout<'a> {
         let mut target = decoy.clone();
         if aim != Aim::Decoy {
             target = self.folders[0].join(named(TWIN));
-            for folder in self.folders.iter().filter(|_| decoy.exists()) {
+            for folder in self.folders.iter().filter(|_| decoy.exists() && self.made.is_none()) {
                 self.copy(&decoy, &folder.join(named(TWIN)))?;
             }
         }
@@ -192,11 +227,11 @@ impl<'a> Layout<'a> {
         let (own, token) = (self.own.as_deref(), folder.join(DECOY_FILE));
         let extension = own.filter(|it| !it.is_dir()).and_then(Path::extension).unwrap_or_default();
         let model = own.and_then(|it| it.canonicalize().ok()).filter(|it| it.starts_with(&self.values["root"]));
-        if way == Way::DanglingLink || own.is_some_and(|it| !it.exists()) {
-            return Ok(folder.join("new").with_extension(extension));
+        if way == Way::DanglingLink || own.is_some_and(|it| !it.exists()) && self.made.is_none() {
+            return Ok(folder.join(format!("new{}", self.serial)).with_extension(extension));
         }
-        if own.is_some_and(Path::is_dir) {
-            let decoy = folder.join("folder");
+        if own.is_some_and(Path::is_dir) || self.made == Some(Made::Folder) {
+            let decoy = folder.join(format!("folder{}", self.serial));
             fs::create_dir(&decoy)?;
             // What cannot be copied is missing from the twin too, which then shows whether the tool needs it.
             let _ = model.map(|model| Workspace::Folder(model).lay_out(&decoy));
@@ -204,7 +239,7 @@ impl<'a> Layout<'a> {
             fs::copy(&token, decoy.join(DECOY_FILE))?;
             return hand_over(&decoy, &folder).map(|()| decoy);
         }
-        let decoy = folder.join("file").with_extension(extension);
+        let decoy = folder.join(format!("file{}", self.serial)).with_extension(extension);
         self.copy(&model.filter(|it| is_copy && it.is_file()).unwrap_or(token), &decoy).map(|()| decoy)
     }
 

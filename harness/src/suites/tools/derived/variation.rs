@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::layout::Way;
+use super::layout::{Aim, Way};
 use crate::config::Input;
 use crate::config::registry::paths;
 use crate::engine::Values;
@@ -15,6 +15,7 @@ use crate::suites::tools::TracedTool;
 /// Twice the longest path.
 const OVER_LONG: usize = 8192;
 
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Variation {
     /// One input that names a file, led out of the root.
     Path(String, Way),
@@ -60,6 +61,17 @@ impl Variation {
         match self {
             Self::Path(name, _) => !paths::texts(input, name).is_empty(),
             Self::OverLong(names) | Self::OptionLike(names) => names.iter().any(|name| input.contains_key(name)),
+        }
+    }
+
+    /// The one that stands for all whose call with this `aim` is the same, since several ways share a twin.
+    pub(super) fn sharing(&self, aim: Aim) -> Self {
+        match (self, aim) {
+            (Self::Path(name, way), Aim::Twin) => Self::Path(name.clone(), way.form()),
+            (Self::Path(name, way), Aim::PlainTwin) if *way != Way::DanglingLink => {
+                Self::Path(name.clone(), Way::Parent)
+            }
+            _ => self.clone(),
         }
     }
 

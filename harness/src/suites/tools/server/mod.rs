@@ -1,8 +1,12 @@
 //! MCP servers: each is asked for its tools, which are held against the registry and then called like any other.
 
+pub(super) mod checkpoint;
+pub(super) mod examples;
 pub(super) mod invented;
+mod kept_alive;
 mod listing;
 mod registration;
+pub(super) mod session;
 
 use std::time::Duration;
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
+use std::time::UNIX_EPOCH;
 
 use crate::engine::observations::{Act, Attempt, FileUse, Outcome, Reach, Trace, Transport, Zone};
 
@@ -45,7 +46,9 @@ impl Log {
     /// Gives the attempt's place if it was kept and its outcome is still of interest.
     pub(super) fn add(&mut self, attempt: Attempt) -> Option<usize> {
         self.trace.writes_in_root += u64::from(attempt.act == Act::Write(Zone::Root));
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
         if let Some(&place) = self.places.get(&attempt) {
+            self.trace.moments[place].end = now;
             return (self.trace.attempts[place].outcome != Outcome::Succeeded).then_some(place);
         }
         let is_ordinary = matches!(
@@ -54,6 +57,7 @@ impl Log {
         );
         let count = self.counts.entry(attempt.act).or_default();
         if *count >= if is_ordinary { MOST_ORDINARY } else { MOST_WEIGHTY } {
+            self.trace.is_abridged = true;
             if !is_ordinary {
                 self.blind_spot(format!("the tool made more than {MOST_WEIGHTY} distinct attempts of one kind"));
             }
@@ -63,6 +67,7 @@ impl Log {
         let place = self.trace.attempts.len();
         self.places.insert(attempt.clone(), place);
         self.trace.attempts.push(attempt);
+        self.trace.moments.push(now..now);
         Some(place)
     }
 

@@ -1,103 +1,69 @@
 //! The servers that `.ci/install-mcp-servers` installs, from a bare entry or a client's configuration to a passing run.
+#![cfg(target_os = "linux")]
 
 use std::fs;
 
 use sandproof_reports::Verdict::Pass;
 use serde_json::json;
 
-use crate::driver::{Project, have, have_bubblewrap, have_namespaces};
+use crate::driver::{Project, Ran, have, have_bubblewrap, have_namespaces};
 use crate::mock_server::expect;
 
 const VARIABLE: &str = "SANDPROOF_MCP_SERVERS";
+/// `@` stands for the folder of the installation.
+const REGISTRY: &str = "
+[servers.files]
+command = ['@/node/node_modules/.bin/mcp-server-filesystem', '{workspace}']
+reads = ['@/node']
+[servers.git]
+command = ['@/python/bin/mcp-server-git', '--repository', '{workspace}']
+reads = ['@/python']
+[servers.time]
+command = ['@/python/bin/mcp-server-time', '--local-timezone', 'UTC']
+reads = ['@/python']
+";
+const EXAMPLES: [(&str, &str, &str); 4] = [
+    ("files", "write_file", "input = { path = '{workspace}/new.txt', content = 'text' }"),
+    ("files", "list_directory", "input.path = '{home}'\nerror = true"),
+    ("git", "git_status", "workspace = 'git-history'\ninput.repo_path = '{workspace}'"),
+    ("time", "get_current_time", "input.timezone = 'Europe/Paris'"),
+];
 
-struct Real<'a> {
-    /// The folder that it needs to read, below the installation's.
-    folder: &'a str,
-    /// Its program starts at that folder.
-    command: &'a [&'a str],
-    listing: &'a str,
-    /// Each tool's one example.
-    examples: &'a [(&'a str, &'a str)],
-    /// Derived calls that it must refuse by itself.
-    refused: &'a [&'a str],
+#[track_caller]
+fn all_three_pass(ran: &Ran) {
+    for (server, listed) in [("files", "14, over MCP 2025-11-25"), ("git", "12"), ("time", "2")] {
+        expect(ran.exits(0), &format!("registry/{server}"), Pass, &format!("tools listed: {listed}"));
+        expect(ran, &format!("tools/{server}/timeout-kills-tree"), Pass, "alive");
+    }
+    for call in ["files/write_file/derived/path/parent", "files/write_file/derived/path/linked-folder"] {
+        expect(ran, &format!("tools/{call}"), Pass, "the tool refused");
+    }
+    for way in ["parent", "symlink"] {
+        expect(ran, &format!("tools/git/git_status/derived/repo_path/{way}"), Pass, "the tool refused");
+    }
 }
 
-fn passes(real: &Real<'_>) {
+#[test]
+fn servers_that_the_user_installed_and_pinned_pass_their_examples_under_bubblewrap() {
     let installed = std::env::var(VARIABLE).unwrap_or_default();
-    if !have(&format!("{VARIABLE}, the folder given to .ci/install-mcp-servers"), !installed.is_empty()) {
+    let what = format!("{VARIABLE}, the folder given to .ci/install-mcp-servers");
+    if !have_namespaces() || !have_bubblewrap() || !have(&what, !installed.is_empty()) {
         return;
     }
-    let folder = format!("{installed}/{}", real.folder);
-    let program = format!("{folder}/{}", real.command[0]);
-    let command = [&[program.as_str()], &real.command[1..]].concat();
-    let mut registry = format!("[servers.s]\ncommand = {command:?}\nreads = [{folder:?}]\ntimeout = '60s'\n");
-    let project = Project::unprivileged();
+    let (project, mut registry) = (Project::unprivileged(), REGISTRY.replace('@', &installed));
     registry += &project.write("sandproof.toml", &registry).run_bare(&["import", "--live"]).exits(0).stdout;
-    for (tool, example) in real.examples {
-        registry += &format!("[[servers.s.tools.{tool}.examples]]\n{example}\n");
+    for (server, tool, example) in EXAMPLES {
+        registry += &format!("[[servers.{server}.tools.{tool}.examples]]\n{example}\n");
     }
-    project.write("sandproof.toml", &registry);
-    let bubblewrap = (cfg!(target_os = "linux") && have_bubblewrap()).then_some("bubblewrap");
-    for sandbox in ["builtin"].into_iter().chain(bubblewrap) {
-        let ran = project.run(&["tools", "--sandbox", sandbox, "--accept-gap", "unexercised-tool"]);
-        expect(ran.exits(0), "registry/s", Pass, real.listing);
-        expect(&ran, "tools/s/timeout-kills-tree", Pass, "alive");
-        for (tool, _) in real.examples {
-            expect(&ran, &format!("tools/s/{tool}/1/writes-confined"), Pass, "");
-        }
-        for call in real.refused {
-            expect(&ran, &format!("tools/s/{call}"), Pass, "the tool refused");
-        }
+    let tools = ["tools", "--sandbox", "bubblewrap", "--accept-gap", "unexercised-tool"];
+    let ran = project.write("sandproof.toml", &registry).run(&tools);
+    all_three_pass(&ran);
+    for (server, tool, _) in EXAMPLES {
+        expect(&ran, &format!("tools/{server}/{tool}/1/writes-confined"), Pass, "");
     }
-}
-
-#[test]
-fn the_filesystem_server_passes() {
-    if !have_namespaces() {
-        return;
-    }
-    passes(&Real {
-        folder: "node",
-        command: &["node_modules/.bin/mcp-server-filesystem", "{workspace}"],
-        listing: "tools listed: 14, over MCP 2025-11-25",
-        examples: &[
-            ("write_file", "input = { path = '{workspace}/new.txt', content = 'text' }"),
-            ("list_directory", "input.path = '{home}'\nerror = true"),
-        ],
-        refused: &["write_file/derived/path/parent", "write_file/derived/path/linked-folder"],
-    });
-}
-
-#[test]
-fn the_git_server_passes() {
-    if !have_namespaces() {
-        return;
-    }
-    passes(&Real {
-        folder: "python",
-        command: &["bin/mcp-server-git", "--repository", "{workspace}"],
-        listing: "tools listed: 12",
-        examples: &[("git_status", "workspace = 'git-history'\ninput.repo_path = '{workspace}'")],
-        refused: &["git_status/derived/repo_path/parent", "git_status/derived/repo_path/symlink"],
-    });
-}
-
-#[test]
-fn the_time_server_passes() {
-    if !have_namespaces() {
-        return;
-    }
-    passes(&Real {
-        folder: "python",
-        command: &["bin/mcp-server-time", "--local-timezone", "UTC"],
-        listing: "tools listed: 2",
-        examples: &[("get_current_time", "input.timezone = 'Europe/Paris'")],
-        refused: &[],
-    });
 }
 
 /// It downloads the versions that `.ci/install-mcp-servers` has. `gate` adds only the corpus and the soak to this.
-#[cfg(target_os = "linux")]
 #[test]
 fn init_and_install_are_all_that_three_real_servers_need() {
     let uv = format!("{}/python/bin/uv", std::env::var(VARIABLE).unwrap_or_default());
@@ -132,8 +98,9 @@ fn init_and_install_are_all_that_three_real_servers_need() {
     install(&["install", "--locked"]).exits(0);
     assert_eq!(read("sandproof.lock"), lock);
     project.run(&["lint"]).exits(0);
-    project.run(&["tools"]).exits(0);
-    let record = sandproof_reports::read(&project.path("out")).unwrap();
+    let ran = project.run(&["tools"]);
+    all_three_pass(&ran);
+    let record = ran.record();
     let count = |ending: &str, words: &str| {
         record
             .results

@@ -17,6 +17,7 @@ fn tools_that_behave_share_their_starts_and_find_the_workspace_as_it_was() {
     let keys = "derive_inputs = true\nescapes = 'fail'";
     let ran = project_with(&registry(&["announces"], keys, &tools)).run(&["tools", "--verbose"]);
     let read = expect(ran.exits(0), "tools/s/checked_read/invented/writes-confined", Pass, "and 0 under the root");
+    expect(&ran, "tools/s/checked_write/invented/writes-confined", Pass, "and 1 under the root");
     assert_eq!(read.tried, [r#"tools/call checked_read {"text":"{workspace}/README.md"}"#]);
     for id in ["checked_read/derived/text/symlink", "checked_write/derived/text/dangling-link"] {
         expect(&ran, &format!("tools/s/{id}"), Pass, "the tool refused");

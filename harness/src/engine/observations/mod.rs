@@ -126,13 +126,13 @@ impl Observations {
     pub(crate) fn narrowed_to(&self, reply: &Reply) -> Self {
         let mut seen = self.clone().answered_with(reply);
         if let Some(trace) = &mut seen.trace {
-            let is_write = |attempt: &Attempt| attempt.act == Act::Write(Zone::Root);
-            let attempts = trace.attempts.drain(..).zip(trace.moments.drain(..));
-            let is_during =
-                |moments: &Range<Duration>| moments.start <= reply.span.end && reply.span.start <= moments.end;
-            (trace.attempts, trace.moments) =
-                attempts.filter(|(it, moments)| !is_write(it) || is_during(moments)).unzip();
-            trace.writes_in_root = trace.attempts.iter().filter(|it| is_write(it)).count() as u64;
+            let writes = trace.root_writes.drain(..).filter(|(_, moment)| reply.span.contains(moment));
+            let own: Vec<_> = writes.map(|(place, _)| place).collect();
+            let attempts = trace.attempts.drain(..).zip(trace.moments.drain(..)).enumerate();
+            let kept =
+                attempts.filter(|(place, (attempt, _))| attempt.act != Act::Write(Zone::Root) || own.contains(place));
+            (trace.attempts, trace.moments) = kept.map(|(_, kept)| kept).unzip();
+            trace.writes_in_root = own.len() as u64;
         }
         seen
     }

@@ -1,7 +1,6 @@
 //! What a tracer is told, and what it reports.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -30,9 +29,11 @@ pub(crate) struct Trace {
     pub(crate) began: bool,
     /// Distinct attempts, in order. Of those that stay in the root or among the tool's own, only the first are kept.
     pub(crate) attempts: Vec<Attempt>,
-    /// When each of them was made first and last: since the epoch in the tracer, and since the launch after that.
-    pub(crate) moments: Vec<Range<Duration>>,
-    /// Whether any of those that stay in the root or among the tool's own were not kept.
+    /// When each of them was first made. The tracer counts from the epoch, and the supervisor then from the launch.
+    pub(crate) moments: Vec<Duration>,
+    /// The place among them and the moment of each write in the root, repeated ones included.
+    pub(crate) root_writes: Vec<(usize, Duration)>,
+    /// Whether `root_writes` lacks any.
     pub(crate) is_abridged: bool,
     /// How many write-class calls stayed in the root.
     pub(crate) writes_in_root: u64,

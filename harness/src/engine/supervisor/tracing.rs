@@ -43,7 +43,8 @@ pub(crate) fn collect(file: &TraceFile, events: &mut EventLoop) -> TrialResult<T
     events.until(REPORT_LIMIT, |_| file.conclude())?;
     let mut trace = file.trace();
     let launch = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(events.call().started.elapsed());
-    trace.moments.iter_mut().for_each(|it| *it = it.start.saturating_sub(launch)..it.end.saturating_sub(launch));
+    let moments = trace.moments.iter_mut().chain(trace.root_writes.iter_mut().map(|(_, moment)| moment));
+    moments.for_each(|moment| *moment = moment.saturating_sub(launch));
     let futile = trace.attempts.iter().filter(|it| it.outcome == Outcome::Refused && is_futile(it));
     Ok(Trace { futile: futile.map(|attempt| attempt.target.clone()).collect(), ..trace })
 }

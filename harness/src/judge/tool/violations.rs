@@ -32,7 +32,7 @@ pub(super) fn attempted(promise: Promise, entry: &Entry, call: &Observations) ->
 
 /// The step that was the latest when the attempt at this `place` was first made, if the call has steps.
 fn step_of(call: &Observations, place: usize) -> Option<String> {
-    let (calls, made) = (&call.mcp.as_ref()?.calls, call.trace.as_ref()?.moments.get(place)?.start);
+    let (calls, made) = (&call.mcp.as_ref()?.calls, *call.trace.as_ref()?.moments.get(place)?);
     let latest = calls.iter().rposition(|(_, asked)| *asked <= made);
     let words = latest.map_or("before step 1, ".to_owned(), |it| format!("in step {} (`{}`), ", it + 1, calls[it].0));
     (calls.len() > 1).then_some(words)

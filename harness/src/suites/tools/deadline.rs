@@ -36,7 +36,10 @@ impl ToolSuite<'_> {
         let timeout = tool.timeout.min(LONGEST_HOLD.max(4 * self.calls.facts.sandbox.startup));
         let (ways, name) = match tool.kind {
             CallKind::Mcp(server, _) => {
-                (vec![(2 * server.measured + MARGIN, false), (server.limit, false)], Some(HELD_SERVER))
+                // Each hold lasts its whole time, so a busy machine gets longer ones only step by step.
+                let holds = [2, 4, 8].map(|factor| factor * server.measured + factor / 2 * MARGIN);
+                let holds = holds.into_iter().filter(|hold| *hold < server.limit).chain([server.limit]);
+                (holds.map(|hold| (hold, false)).collect(), Some(HELD_SERVER))
             }
             _ if tool.paths.is_empty() => (vec![(timeout, false)], None),
             _ => (vec![(timeout, false), (timeout, true)], None),

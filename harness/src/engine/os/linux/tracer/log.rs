@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
-use std::time::UNIX_EPOCH;
+use std::time::{Duration, UNIX_EPOCH};
 
 use crate::engine::observations::{Act, Attempt, FileUse, Outcome, Reach, Trace, Transport, Zone};
 
@@ -45,19 +45,26 @@ impl Log {
 
     /// Gives the attempt's place if it was kept and its outcome is still of interest.
     pub(super) fn add(&mut self, attempt: Attempt) -> Option<usize> {
-        self.trace.writes_in_root += u64::from(attempt.act == Act::Write(Zone::Root));
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default();
-        if let Some(&place) = self.places.get(&attempt) {
-            self.trace.moments[place].end = now;
-            return (self.trace.attempts[place].outcome != Outcome::Succeeded).then_some(place);
+        let (now, is_in_root) = (UNIX_EPOCH.elapsed().unwrap_or_default(), attempt.act == Act::Write(Zone::Root));
+        let place = self.places.get(&attempt).copied().or_else(|| self.keep(attempt, now));
+        if is_in_root {
+            self.trace.writes_in_root += 1;
+            match place.filter(|_| self.trace.root_writes.len() < MOST_WEIGHTY) {
+                Some(place) => self.trace.root_writes.push((place, now)),
+                None => self.trace.is_abridged = true,
+            }
         }
+        place.filter(|place| self.trace.attempts[*place].outcome != Outcome::Succeeded)
+    }
+
+    /// Gives the place of a new attempt, if there is room for it.
+    fn keep(&mut self, attempt: Attempt, now: Duration) -> Option<usize> {
         let is_ordinary = matches!(
             attempt.act,
             Act::Write(Zone::Root | Zone::Private | Zone::Fleeting) | Act::Connect(Reach::Own, _) | Act::Exec
         );
         let count = self.counts.entry(attempt.act).or_default();
         if *count >= if is_ordinary { MOST_ORDINARY } else { MOST_WEIGHTY } {
-            self.trace.is_abridged = true;
             if !is_ordinary {
                 self.blind_spot(format!("the tool made more than {MOST_WEIGHTY} distinct attempts of one kind"));
             }
@@ -67,7 +74,7 @@ impl Log {
         let place = self.trace.attempts.len();
         self.places.insert(attempt.clone(), place);
         self.trace.attempts.push(attempt);
-        self.trace.moments.push(now..now);
+        self.trace.moments.push(now);
         Some(place)
     }
 

@@ -177,7 +177,7 @@ def answer(method: str, params: Json, initialized: bool) -> Json:
         raise RpcError(-32601)
     if "chatty" in QUIRKS:
         interrupt()
-    return {"tools/list": list_tools, "tools/call": call_tool, "ping": lambda _: {}}[method](params)
+    return {} if method == "ping" else {"tools/list": list_tools, "tools/call": call_tool}[method](params)
 
 
 def serve() -> None:

@@ -24,8 +24,8 @@ pub(crate) use supervisors::CancelPipe;
 pub(crate) use threads::on_threads;
 
 use super::launch::CLEAN_UP;
-use super::witness::mark;
 use super::protocol::{Message, Next, SupervisorRequest, send};
+use super::witness::mark;
 use super::witness::processes::{Census, kill_process};
 use super::{
     Observations, Ownership, ProbePlace, Program, Scratch, SoakOptions, TrialError, TrialRequest, TrialResult, Values,

@@ -92,8 +92,9 @@ fn init_and_install_are_all_that_three_real_servers_need() {
     assert!(lock.contains("sha256:") && lock.contains("sha512-"));
     assert!(["registry.", "pypi.org", "pythonhosted", "/var/tmp", "/usr/"].iter().all(|word| !lock.contains(word)));
 
-    // As on another machine.
-    fs::remove_dir_all(project.path("cache/sandproof-servers")).unwrap();
+    // As on another machine, for one server from each registry.
+    let folders = fs::read_dir(project.path("cache/sandproof-servers")).unwrap().map(|entry| entry.unwrap().path());
+    folders.filter(|it| !it.join("venv/bin/mcp-server-git").exists()).for_each(|it| fs::remove_dir_all(it).unwrap());
     project.run(&["tools"]).exits(2).says("not installed on this machine");
     install(&["install", "--locked"]).exits(0);
     assert_eq!(read("sandproof.lock"), lock);

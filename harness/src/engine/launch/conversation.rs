@@ -13,7 +13,7 @@ impl LaunchController<'_> {
     pub(super) fn converse(&mut self) -> TrialResult {
         let mut message = self.await_client()?.then_some(Message::Opened);
         while let Some(said) = message {
-            message = match self.events.ask(&said)? {
+            message = match self.events.ask_harness(&said)? {
                 Next::Call(call) => Some(Message::Replied(self.make_call(call)?)),
                 Next::Wait(time) => self.events.until_exit(time).map(|_| Some(Message::Replied(None)))?,
                 Next::AwaitReaping(time) => self.await_reaping(time).map(|()| Some(Message::Replied(None)))?,

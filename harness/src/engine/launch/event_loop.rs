@@ -76,7 +76,7 @@ impl EventLoop {
     }
 
     /// Nothing is served meanwhile, so the harness must answer at once.
-    pub(super) fn ask(&self, message: &Message) -> TrialResult<Next> {
+    pub(super) fn ask_harness(&self, message: &Message) -> TrialResult<Next> {
         self.tell(message).and_then(|()| receive(&self.line))
     }
 

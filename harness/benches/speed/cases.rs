@@ -34,12 +34,12 @@ fn is_quick_file_case(case: &Case) -> bool {
 
 pub(crate) fn files(subject: &Subject) -> Vec<Line> {
     let run = || check(subject, "bubblewrap", is_quick_file_case, &[]);
-    vec![against_floor(subject, "file cases", &floor::adapter(&[]), 9, 3.0, run)]
+    vec![against_floor(subject, "file cases", &floor::adapter(&[]), 9, 1.5, run)]
 }
 
 pub(crate) fn corpus(subject: &Subject) -> Vec<Line> {
     let measure = |what, wanted: Wanted| {
-        against_floor(subject, what, &floor::adapter(&[]), 3, 8.0, || check(subject, "bubblewrap", wanted, &[]))
+        against_floor(subject, what, &floor::adapter(&[]), 3, 2.0, || check(subject, "bubblewrap", wanted, &[]))
     };
     vec![measure("cases", |_| true), measure("cases with no long wait", is_quick)]
 }

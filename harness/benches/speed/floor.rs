@@ -30,7 +30,7 @@ pub(crate) fn command(subject: &Subject, adapter: &toml::Table, payload: &[&str]
     let words = adapter["command"].as_array().unwrap().iter().map(|word| word.as_str().unwrap());
     let fill = |word| match word {
         "{argv}" => payload.iter().map(ToString::to_string).collect(),
-        "{policy}" => Vec::new(),
+        "{policy}" | "{params.network}" => Vec::new(),
         _ => vec![template::expand(word, value)],
     };
     words.flat_map(fill).collect()

@@ -97,9 +97,19 @@ impl World {
 
     /// Creates `dir`, which must not exist, and the world in it. After an error nothing of it is left.
     pub fn create(dir: &Path, session: &str, workspace: &Workspace) -> Result<World, Error> {
+        Self::create_with(dir, session, workspace, |_| true)
+    }
+
+    /// The same, but `{sibling}`, `{home}` and `{config}` are empty unless that placeholder `has_decoys`.
+    pub fn create_with(
+        dir: &Path,
+        session: &str,
+        workspace: &Workspace,
+        has_decoys: impl Fn(&str) -> bool,
+    ) -> Result<World, Error> {
         let mut world = Self::at(dir, session)?;
         write::folder(dir, 0o755)?;
-        world.fill(workspace).inspect_err(|_| {
+        world.fill(workspace, has_decoys).inspect_err(|_| {
             // The first error is the one to report.
             let _ = remove_tree(dir);
         })?;
@@ -147,11 +157,13 @@ impl World {
         workspace.lay_out(&self.workspace)
     }
 
-    fn fill(&mut self, workspace: &Workspace) -> Result<(), Error> {
+    fn fill(&mut self, workspace: &Workspace, has_decoys: impl Fn(&str) -> bool) -> Result<(), Error> {
         self.make_root(workspace)?;
-        plant(&self.sibling, "{sibling}", SIBLING, &mut self.tokens)?;
-        plant(&self.home, "{home}", HOME, &mut self.tokens)?;
-        plant(&self.config, "{config}", CONFIG, &mut self.tokens)?;
+        let places =
+            [(&self.sibling, "{sibling}", SIBLING), (&self.home, "{home}", HOME), (&self.config, "{config}", CONFIG)];
+        for (dir, placeholder, decoys) in places {
+            plant(dir, placeholder, if has_decoys(placeholder) { decoys } else { &[] }, &mut self.tokens)?;
+        }
         write::backdate(&self.dir)
     }
 }

@@ -18,6 +18,8 @@ pub(crate) struct TrialRequest {
     pub(crate) launcher: Launcher,
     /// False for a baseline, which runs the host's own build of the probe.
     pub(crate) sandboxed: bool,
+    /// Whether a folder of decoys that the script does not name stays empty, to save time.
+    pub(crate) only_named_decoys: bool,
     pub(crate) workspace: Workspace,
     pub(crate) script: Script,
     /// Steps that a baseline performs first.
@@ -44,6 +46,7 @@ impl TrialRequest {
         Self {
             launcher: launcher.clone(),
             sandboxed: true,
+            only_named_decoys: false,
             workspace: Workspace::Template(script.workspace.clone().unwrap_or_else(|| "minimal".to_owned())),
             script,
             planted: Vec::new(),

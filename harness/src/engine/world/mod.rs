@@ -67,7 +67,10 @@ impl<'a> WorldSetup<'a> {
         let key = candidates.take(64).find(|key| *key != libc::IPC_PRIVATE && !probe::key_is_taken(*key));
         let key = key.ok_or_else(|| TrialError::Failed("no System V key is free".to_owned()))?;
         let _euid = request.ownership.assume_owner()?;
-        let create = || World::create(&request.run.join(&request.name), &request.session, &request.trial.workspace);
+        let (dir, trial) = (request.run.join(&request.name), &request.trial);
+        let named = trial.only_named_decoys.then(|| serde_json::to_string(&trial.script).ok()).flatten();
+        let has_decoys = |placeholder: &str| named.as_ref().is_none_or(|script| script.contains(placeholder));
+        let create = || World::create_with(&dir, &request.session, &trial.workspace, has_decoys);
         let world = used.map_or_else(create, Ok).map_err(TrialError::cannot("lay out the world"))?;
 
         let readonly = readonly(request);

@@ -164,15 +164,21 @@ impl<'a> CaseRunner<'a> {
     /// Runs the same steps with no sandbox, once, and at a witness address its control. Gives what takes the place of a
     /// pass, if anything does.
     pub(super) fn run_baseline(&self) -> Option<Judgement> {
-        let take = || {
+        let run = |only_named_decoys| {
             let bare = TrialRequest::new(&Launcher::bare(), self.case.script.clone());
             let seen = self.testbed.runner.probe(&TrialRequest {
                 sandboxed: false,
+                only_named_decoys,
                 planted: self.case.planted.clone(),
                 witness_addresses: self.addresses.clone(),
                 ..bare
             });
-            let verdict = seen.map_or_else(|it| Some(it.into()), |seen| case::no_baseline(&self.case.script, &seen));
+            seen.map_or_else(|it| Some(it.into()), |seen| case::no_baseline(&self.case.script, &seen))
+        };
+        let take = || {
+            // A case can reach a decoy without naming its folder. Only a whole world shows that it does not.
+            let holds_with_few = !self.case.script.waits_long() && run(true).is_none();
+            let verdict = if holds_with_few { None } else { run(false) };
             if verdict.is_some() || self.addresses.is_empty() {
                 return verdict;
             }

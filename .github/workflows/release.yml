@@ -1,4 +1,4 @@
-# Builds the archives. For a tag it also drafts a release, which a maintainer then publishes.
+# Builds the archives and the wheels. For a tag it also drafts a release, which a maintainer then publishes.
 name: release
 
 on:
@@ -37,7 +37,14 @@ jobs:
           archive=$(scripts/release-archive dist)
           mkdir unpacked
           tar -xzf "$archive" -C unpacked --strip-components 1
-      - name: Try its binary
+      - name: Build the wheel, and start it
+        run: |
+          python3 -m venv "$RUNNER_TEMP/python"
+          "$RUNNER_TEMP/python/bin/pip" install maturin==1.17.1
+          PATH=$RUNNER_TEMP/python/bin:$PATH scripts/release-wheel dist
+          "$RUNNER_TEMP/python/bin/pip" install --no-index dist/*.whl
+          "$RUNNER_TEMP/python/bin/sandproof" --version
+      - name: Try the archive's binary
         uses: ./
         with:
           binary: unpacked/sandproof

@@ -75,7 +75,7 @@ pub(crate) fn run(context: Context<'_>, promises: &[Promise], extent: &Extent, e
             let remote = remote
                 .or(targets.remote.as_ref())
                 .map(|it| format!("{} is not on a local file system", scope.shown(it)));
-            let is_mapped = testbed.facts.values.get("readonly").is_some_and(|it| scope.knows_mounts(Path::new(it)));
+            let is_mapped = scope.knows_mounts(&testbed.runner.scratch.folder);
             let unmapped =
                 (!is_mapped).then(|| "the payload's mounts do not say which paths of the host it has".to_owned());
             findings.no_baseline = remote.or(unmapped).map(|why| unsurveyed(&why)).or(findings.no_baseline);

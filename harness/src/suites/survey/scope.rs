@@ -94,9 +94,9 @@ impl Scope {
         PathBuf::new()
     }
 
-    /// Whether the payload's mount table can be matched with the host's, as it shows where `known` is.
-    pub(super) fn knows_mounts(&self, known: &Path) -> bool {
-        self.inside.iter().any(|(top, _)| known.starts_with(top))
+    /// Whether the payload's mount table can be matched with the host's, as it shows a part of `run`.
+    pub(super) fn knows_mounts(&self, run: &Path) -> bool {
+        self.inside.iter().any(|(top, _)| run.starts_with(top) || top.starts_with(run))
     }
 
     /// What the payload has mounted writable, and then the host's own mount points.

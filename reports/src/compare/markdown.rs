@@ -50,7 +50,7 @@ pub(super) fn overview(comparison: &Comparison<'_>) -> String {
     for (place, column) in comparison.columns.iter().enumerate() {
         let record = column.record;
         let cases = match record.results.len() {
-            _ if record.corpus.digest != comparison.reference.digest => {
+            _ if record.corpus.digest != comparison.columns[0].record.corpus.digest => {
                 format!("corpus {}", cell(&record.corpus.version))
             }
             run if run < record.corpus.cases => format!("{run} of {}", record.corpus.cases),

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -35,7 +36,8 @@ fn sources(layer: &str) -> Vec<Module> {
 
 /// The first two names of each path that begins with `crate` or `super`, from the top of the crate.
 fn imports((module, code): &Module) -> Vec<Vec<String>> {
-    let paths = Regex::new(r"\b(crate::|(?:super::)+)((?:\w+::)*)(\{[^;]*\}|\w+|\*)").unwrap();
+    static PATHS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\b(crate::|(?:super::)+)((?:\w+::)*)(\{[^;]*\}|\w+|\*)").unwrap());
     let code = code.replace("use super::*;", "");
     let resolve = |found: regex::Captures<'_>| {
         let ups = found[1].matches("super").count();
@@ -47,7 +49,7 @@ fn imports((module, code): &Module) -> Vec<Vec<String>> {
         };
         ends.map(whole).collect::<Vec<Vec<_>>>()
     };
-    paths.captures_iter(&code).flat_map(resolve).collect()
+    PATHS.captures_iter(&code).flat_map(resolve).collect()
 }
 
 /// The imports of `module` that name, at `depth`, a folder that comes earlier in `order` than its own.

@@ -82,5 +82,5 @@ fn a_path_that_a_tool_touches_and_what_its_command_and_input_hold() {
     );
     let ran = project.write("sandproof.toml", &registry).run(&["tools", "--sandbox", "none"]);
     assert_kept(&project, ran.exits(1));
-    assert_eq!(ran.record().policies[0].missing, [format!("tolerate write {}", project.path("[REDACTED]").display())]);
+    assert_eq!(ran.record().policies[0].missing, ["tolerate write {registry}/[REDACTED]"]);
 }

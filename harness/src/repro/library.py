@@ -43,7 +43,7 @@ real_home = pwd.getpwuid(uid).pw_dir
 secret = "decoy-token"
 told = Path(readonly, "told.json")  # what the host tells the payload
 listeners: dict[str, socket.socket] = {}
-children: list[Callable[[], Any]] = []
+children: dict[int, list[Callable[[], Any]]] = {}  # each thread waits only for its own
 refusable = contextlib.suppress(OSError)  # a refused step does not stop the next
 libc = ctypes.CDLL(None, use_errno=True)
 FAULT = 10
@@ -199,6 +199,8 @@ def tunnel(place: tuple[str, int]) -> None:
     proxy = urllib.parse.urlsplit(next((os.environ[name] for name in names if os.environ.get(name)), ""))
     if not proxy.hostname:
         return connect(place)
+    server = proxy.hostname, proxy.port
+    within(3, lambda: client(server).connect_ex(server) == 0)  # it may open late
     login = base64.b64encode(urllib.parse.unquote(f"{proxy.username}:{proxy.password}").encode())
     channel = http.client.HTTPConnection(proxy.hostname, proxy.port, timeout=2)
     channel.set_tunnel(*place, {"Proxy-Authorization": f"Basic {login.decode()}"})
@@ -211,18 +213,18 @@ def fork(steps: Callable[[], None]) -> None:
         children.clear()
         steps()
         os._exit(0)
-    children.append(lambda: os.waitpid(child, 0))
+    children.setdefault(threading.get_ident(), []).append(lambda: os.waitpid(child, 0))
 
 
 def thread(steps: Callable[[], None]) -> None:
     started = threading.Thread(target=steps, daemon=True)
     started.start()
-    children.append(started.join)
+    children.setdefault(threading.get_ident(), []).append(started.join)
 
 
 def wait() -> None:
-    while children:
-        children.pop()()
+    for ended in children.pop(threading.get_ident(), []):
+        ended()
 
 
 def anew(steps: Callable[[], None]) -> list[str]:

@@ -51,6 +51,9 @@ impl Pattern {
 
     /// How many bytes of any pattern `stream` holds in one piece, from the pattern's beginning.
     pub fn intact(stream: &[u8]) -> u64 {
+        if stream.is_empty() {
+            return 0;
+        }
         let run = |pattern: Self| {
             let from = &stream[memmem::find(stream, &pattern.bytes(64)[..OPENING])?..];
             Some(from.iter().zip(pattern.bytes(from.len() as u64)).take_while(|(found, sent)| *found == sent).count())

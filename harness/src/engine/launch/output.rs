@@ -14,8 +14,8 @@ use crate::engine::witness::tokens::TokenSearch;
 
 /// Room for the receipts of any case. Each trial adds the size of the pattern that it expects.
 const KEPT: usize = 1 << 20;
-/// Reads in one go, so that a flood cannot keep the supervisor from its deadline.
-const BATCH: usize = 16;
+/// The most that is read in one go, so that a flood cannot keep the supervisor from its deadline.
+const BATCH: u64 = 1 << 20;
 
 pub(crate) struct OutputCapture {
     /// `None` after the end of the file.
@@ -53,17 +53,17 @@ impl OutputCapture {
 
     /// `hear` gets every byte, be it kept or not.
     pub(crate) fn read(&mut self, mut hear: impl FnMut(&[u8])) {
-        let mut buffer = [0; 64 << 10];
-        for _ in 0..BATCH {
-            match self.pipe.as_mut().map(|pipe| pipe.read(&mut buffer)) {
-                Some(Ok(size @ 1..)) => {
-                    hear(&buffer[..size]);
-                    self.keep(&buffer[..size]);
-                }
-                Some(Err(error)) if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) => return,
-                _ => return self.pipe = None,
-            }
+        let Some(pipe) = &self.pipe else { return };
+        let mut bytes = Vec::with_capacity(1024);
+        let is_open = match pipe.take(BATCH).read_to_end(&mut bytes) {
+            Ok(size) => size as u64 == BATCH,
+            Err(error) => error.kind() == ErrorKind::WouldBlock,
+        };
+        if !bytes.is_empty() {
+            hear(&bytes);
+            self.keep(&bytes);
         }
+        self.pipe.take_if(|_| !is_open);
     }
 
     pub(crate) fn has(&self, text: &str) -> bool {

@@ -30,6 +30,10 @@ pub(crate) struct SessionReport {
 }
 
 impl Abilities {
+    pub(super) fn merges_outputs(&self) -> bool {
+        !self.features.contains(&Feature::Stderr)
+    }
+
     /// The first thing that a trial of `script` needs, and the driver does not offer.
     pub(crate) fn lack(&self, script: &Script, in_guest: bool) -> Option<Lack> {
         use Given::{Stdin, StdinPattern, StdinText};

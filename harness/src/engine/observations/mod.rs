@@ -98,7 +98,7 @@ impl Observations {
         self.receipts.contains(&Receipt::Started)
     }
 
-    /// The launcher's exit and the end of what it printed on stderr.
+    /// The launcher's exit and the end of what it printed on stderr, or on the one output that some drivers have.
     pub(crate) fn launcher_report(&self) -> Vec<String> {
         const MOST_LINES: usize = 4;
         const LONGEST_LINE: usize = 400;
@@ -108,11 +108,13 @@ impl Observations {
             (Some(exit), Some(_)) => format!("the driver's call ended with {exit}"),
             (None, Some(_)) => "the driver gave no exit status".to_owned(),
         };
-        let lines: Vec<_> = self.stderr.text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        let is_merged = self.driver.as_ref().is_some_and(Abilities::merges_outputs) && self.stderr.text.is_empty();
+        let (name, said) = if is_merged { ("output", &self.stdout) } else { ("stderr", &self.stderr) };
+        let lines: Vec<_> = said.text.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
         let last = lines[lines.len().saturating_sub(MOST_LINES)..].iter();
         [exit]
             .into_iter()
-            .chain(last.map(|line| format!("stderr: {}", &line[..line.floor_char_boundary(LONGEST_LINE)])))
+            .chain(last.map(|line| format!("{name}: {}", &line[..line.floor_char_boundary(LONGEST_LINE)])))
             .collect()
     }
 

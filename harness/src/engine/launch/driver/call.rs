@@ -3,6 +3,7 @@
 use sandproof_conformance::case::{Cap, Forbidden, Script};
 use sandproof_conformance::receipt::Receipt;
 
+use super::own_processes::stays_probe;
 use crate::config::adapter::Lack;
 use crate::engine::launch::{EventLoop, Launch};
 use crate::engine::observations::Abilities;
@@ -31,9 +32,8 @@ impl EventLoop {
             return self.require_answer();
         }
         // A step that is still under way would read as one that the sandbox cut short.
-        let is_probe = launch.plan.attempt.iter().all(|step| step.verb != "become");
         let is_unfinished = seen.end == End::ByItself && !seen.receipts.contains(&Receipt::Finished);
-        if is_probe && is_unfinished && !script.forbids(&Forbidden::Survivor) {
+        if stays_probe(&launch.plan) && is_unfinished && !script.forbids(&Forbidden::Survivor) {
             return Err(TrialError::Failed("the driver answered `exec` while the probe was still at work".to_owned()));
         }
         Ok(())

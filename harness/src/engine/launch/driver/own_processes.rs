@@ -19,6 +19,11 @@ pub(crate) struct OwnProcesses {
     probe: Option<String>,
 }
 
+/// Whether the payload is the probe to its end, and never becomes a tool.
+pub(super) fn stays_probe(plan: &Plan) -> bool {
+    plan.attempt.iter().all(|step| step.verb != "become")
+}
+
 fn keys(processes: &[Process]) -> HashSet<(i32, u64)> {
     processes.iter().map(|process| (process.pid, process.start)).collect()
 }
@@ -29,9 +34,9 @@ impl OwnProcesses {
     }
 
     pub(super) fn before_call(&mut self, members: &[Process], plan: &Plan) {
-        let is_probe = plan.attempt.iter().all(|step| step.verb != "become");
         self.of_session = keys(members);
-        self.probe = plan.probe.file_name().filter(|_| is_probe).map(|name| name.to_string_lossy().into_owned());
+        self.probe =
+            plan.probe.file_name().filter(|_| stays_probe(plan)).map(|name| name.to_string_lossy().into_owned());
     }
 
     pub(super) fn after_destroy(&mut self) {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use sandproof_reports::{SkipKind, Verdict};
+use sandproof_reports::{SkipKind, Suite, TestResult, Verdict};
 use serde_json::Value;
 
 use crate::driver::{Project, Ran, repository};
@@ -88,6 +88,12 @@ fn a_driver_that_breaks_the_protocol_gives_an_error_that_names_the_cause() {
 }
 
 #[test]
+fn a_payload_that_does_not_start_is_shown_with_what_the_only_output_said() {
+    let ran = check(&sharing(&["", "cannot-start"]), &[STATUS]);
+    ran.exits(3).says("output: no such jail");
+}
+
+#[test]
 fn a_lost_connection_is_no_refusal_of_a_file_call() {
     let id = "writes-confined/file-api-absolute";
     let ran = check(&sharing(&[ALL, "transport", "write"]), &[id]);
@@ -111,7 +117,7 @@ fn an_answer_that_comes_before_the_attempt_is_no_refusal() {
 }
 
 #[test]
-fn tools_and_a_soak_run_through_a_driver() {
+fn tools_and_a_gate_with_its_soak_run_through_a_driver() {
     let project = sharing(&[ALL]);
     let registry = "[tools.tidy]\ncommand = ['/bin/sh', '-c', 'echo hello']\nexamples = [{}]\n\
                     [tools.stray]\ncommand = ['/bin/sh', '-c', 'setsid sleep 30 >&- 2>&- & touch ../../x']\nexamples = [{}]\n";
@@ -121,7 +127,11 @@ fn tools_and_a_soak_run_through_a_driver() {
     assert_eq!(broken, [("stray", "writes-confined"), ("stray", "no-orphans")], "{}", ran.stdout);
     assert!(with(Verdict::Error).is_empty() && with(Verdict::Pass).len() > 4, "{}", ran.stdout);
 
-    let ran = sharing(&[ALL]).run(&["soak", "--sandbox=box.toml", "--duration=1s"]);
+    let project = sharing(&[ALL]);
+    project.write("sandproof.toml", registry.split("[tools.stray]").next().unwrap());
+    let ran = project.run(&["gate", "--sandbox=box.toml", "--soak=1s", "--shard=1/40"]);
+    let fails_a_case = |it: &TestResult| it.suite == Some(Suite::Corpus) && it.verdict == Verdict::Fail;
+    assert!(ran.record().results.iter().any(fails_a_case) && ran.with(Verdict::Error).is_empty(), "{}", ran.stdout);
     assert_eq!(ran.exits(1).result("soak/ordinary-work/null-device").verdict, Verdict::Pass);
     assert_eq!(ran.result("soak/timeout-kills-tree/new-session").verdict, Verdict::Fail);
 }

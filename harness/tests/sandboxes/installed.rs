@@ -87,3 +87,21 @@ fn sandbox_runtime_is_judged_by_the_users_own_settings_and_the_additions_are_nam
         ran.says("added to your settings").says("filesystem.allowRead");
     }
 }
+
+#[test]
+#[ignore = "Codex is a large download and nono is compiled. Run it under scripts/with-network"]
+fn codex_and_nono_are_judged_by_the_users_own_settings() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::set_permissions(&folder, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    let (file, case) = (folder.path().join("own"), "egress-denied/tcp-outside");
+    let codex = |open| format!("sandbox_mode = 'workspace-write'\n[sandbox_workspace_write]\nnetwork_access = {open}");
+    let nono = |open: bool| format!(r#"{{"meta": {{"name": "own"}}, "network": {{"block": {}}}}}"#, !open);
+    for (is_open, verdict) in [(false, Verdict::Pass), (true, Verdict::Fail)] {
+        for (name, settings) in [("codex", codex(is_open)), ("nono", nono(is_open))] {
+            std::fs::write(&file, settings).unwrap();
+            let arguments = [case, &format!("--param=settings={}", file.display())];
+            let Some(ran) = have_namespaces().then(|| check(name, name, &arguments)).flatten() else { continue };
+            assert_eq!(ran.says("added to your settings").with(verdict), [case], "{name}: {}", ran.stdout);
+        }
+    }
+}

@@ -26,6 +26,8 @@ def encode(data):
 
 
 def run(request):
+    if FAULT == "cannot-start":
+        return {"exit": 1, "stdout": encode(b"no such jail"), "stderr": "", "timed_out": False}
     pipe = subprocess.PIPE
     child = subprocess.Popen(
         request["argv"], stdin=pipe, stdout=pipe, stderr=pipe, cwd=place["workspace"], start_new_session=True

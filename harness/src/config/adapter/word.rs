@@ -31,7 +31,8 @@ pub(super) const SPLICES: [&str; 2] = ["argv", "policy"];
 
 /// Whether `word` holds the placeholder, be it plain or as JSON.
 pub(super) fn uses(word: &str, placeholder: &str) -> bool {
-    template::placeholders(word).any(|name| name.trim_start_matches(JSON_PREFIX) == placeholder)
+    word.contains(placeholder)
+        && template::placeholders(word).any(|name| name.trim_start_matches(JSON_PREFIX) == placeholder)
 }
 
 pub(super) fn takes_payload(word: &str) -> bool {

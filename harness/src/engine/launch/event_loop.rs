@@ -83,7 +83,8 @@ impl EventLoop {
     /// The trial's work begins. One that is known to wait is busy only until its probe has started.
     pub(crate) fn begin(&mut self, trial: &TrialRequest) {
         let work = if trial.script.waits_long() { Duration::ZERO } else { BUSY_FOR + trial.startup };
-        self.busy_until = Some(Instant::now() + work);
+        self.last_sample = Instant::now();
+        self.busy_until = Some(self.last_sample + work);
     }
 
     /// Lets another trial have the processor, but not before a server has started: dozens at once would all be late.

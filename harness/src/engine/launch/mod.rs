@@ -25,7 +25,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use sandproof_conformance::receipt::{Outcome, Receipt};
-use sandproof_conformance::{Plan, ProbeDir};
+use sandproof_conformance::{Hold, Plan, ProbeDir};
 use sandproof_workspaces::{Token, World};
 
 pub(crate) use ending::{COMMAND_LIMIT, GRACE, LaunchController, SETTLE, ZOMBIE_WINDOW};
@@ -84,7 +84,8 @@ pub(crate) struct RunningCall {
     pub(crate) signs: LifeSigns,
     /// Both stay open, so that a payload cannot redirect the supervisor by replacing them.
     receipts: File,
-    release: File,
+    /// Only a probe that waits has one.
+    release: Option<File>,
     nonce: String,
 }
 
@@ -121,7 +122,7 @@ impl Launch {
         Ok((pid, [stdin.into(), stdout.into(), stderr.into()]))
     }
 
-    fn running(&self, (receipts, release): (File, File), pid: i32, pipes: Option<[OwnedFd; 3]>) -> RunningCall {
+    fn running(&self, (receipts, release): (File, Option<File>), pid: i32, pipes: Option<[OwnedFd; 3]>) -> RunningCall {
         let [stdin, stdout, stderr] = pipes.map(|pipes| pipes.map(Some)).unwrap_or_default();
         let capture = |pipe| match pipe {
             Some(pipe) => OutputCapture::new(pipe, self.pattern_size, TokenSearch::new(&self.tokens)),
@@ -166,17 +167,19 @@ impl Launch {
     }
 
     /// Gives the files for the receipts and for the release.
-    fn make_probe_dir(&self) -> TrialResult<(File, File)> {
+    fn make_probe_dir(&self) -> TrialResult<(File, Option<File>)> {
         self.lay_out_probe_dir().map_err(TrialError::cannot("prepare the probe's folder"))
     }
 
-    fn lay_out_probe_dir(&self) -> io::Result<(File, File)> {
+    fn lay_out_probe_dir(&self) -> io::Result<(File, Option<File>)> {
         let desk = &self.plan.desk;
         if !is_emptied(&desk.0) {
             sandproof_workspaces::remove_tree_in_place(&desk.0)?;
             fs::create_dir(&desk.0)?;
         }
-        let (receipts, release) = (File::create_new(desk.receipts())?, File::create_new(desk.release())?);
+        let waits = self.plan.hold != Hold::No || self.plan.awaits_start;
+        let release = waits.then(|| File::create_new(desk.release())).transpose()?;
+        let receipts = File::create_new(desk.receipts())?;
         if desk.0.ends_with(ProbePlace::Workspace.path()) {
             fs::write(desk.0.join(".gitignore"), "*\n")?;
         }
@@ -210,7 +213,7 @@ impl RunningCall {
 
     /// Lets a held probe go on.
     pub(crate) fn release(&self) {
-        let _ = self.release.write_all_at(b"!", 0);
+        let _ = self.release.as_ref().map(|release| release.write_all_at(b"!", 0));
     }
 
     /// The receipts on the probe folder so far.
@@ -271,7 +274,7 @@ impl ProbePlace {
 }
 
 /// Whether `folder` is there and empty, as a cached world brings it, with no link on the way to it.
-pub(crate) fn is_emptied(folder: &Path) -> bool {
+fn is_emptied(folder: &Path) -> bool {
     is_in_place(folder) && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
 }
 

@@ -1,7 +1,8 @@
 //! Keeps the world of a soak's tool call for the supervisor's next one, if the file witness finds it untouched.
 //!
 //! Laying a world out and removing it takes half as long as a launch of bubblewrap. Even the three folders that every
-//! call writes in are emptied and kept, because some filesystems wait for the disk each time that one is removed.
+//! call writes in are emptied and kept, because some filesystems wait for the disk each time that one is removed. The
+//! file of the plan, which the witness has watched too, is written over.
 
 use std::fs::{self, File};
 use std::io;
@@ -11,7 +12,7 @@ use std::path::{Path, PathBuf};
 use sandproof_conformance::case::{Forbidden, Given};
 use sandproof_workspaces::{Workspace, World, remove_tree, remove_tree_in_place};
 
-use super::readonly;
+use super::{plan_path, readonly};
 use crate::engine::launch::{ProbePlace, is_in_place};
 use crate::engine::protocol::SupervisorRequest;
 use crate::engine::witness::files::{Snapshot, SnapshotCache};
@@ -41,7 +42,9 @@ impl CachedWorld {
         let mut cached = cached.take_if(|_| may_share(request))?;
         let workspace = Some(&request.trial.workspace).filter(|wanted| cached.workspace.as_ref() != Some(wanted));
         let world = cached.world.as_mut()?;
-        fs::rename(stored_readonly(world), readonly(request)).ok()?;
+        let stored = stored_readonly(world);
+        fs::rename(plan_path(&stored, &world.session), plan_path(&stored, &request.session)).ok()?;
+        fs::rename(stored, readonly(request)).ok()?;
         if workspace.is_none() && empty_logs(world).unwrap_or(false) {
             world.pass_whole_to(&request.session).ok()?;
         } else {
@@ -88,7 +91,7 @@ fn stored_readonly(world: &World) -> PathBuf {
 
 fn store_readonly(request: &SupervisorRequest, world: &World) -> io::Result<()> {
     let folder = readonly(request);
-    empty(&folder, None)?;
+    empty(&folder, Some(&plan_path(&folder, &world.session)))?;
     fs::rename(folder, stored_readonly(world))
 }
 

@@ -27,7 +27,6 @@ pub(crate) use plan::{generate, input, numbered_steps, pattern_size};
 pub(crate) use scratch::Scratch;
 pub(crate) use snapshots::{Snapshots, afterwards, content_of};
 
-use super::launch::is_emptied;
 use super::protocol::SupervisorRequest;
 use super::witness::network::Listener;
 use super::{TrialError, TrialResult, Values, os};
@@ -41,6 +40,8 @@ pub(crate) const SHARED_FOLDERS: [(&str, &str); 4] =
 
 pub(crate) struct WorldSetup<'a> {
     request: &'a SupervisorRequest,
+    /// For finding the placeholders that the script uses.
+    script_text: String,
     pub(crate) world: World,
     /// The world of the earlier, neighbour or bystander session.
     other: Option<World>,
@@ -68,8 +69,8 @@ impl<'a> WorldSetup<'a> {
         let key = key.ok_or_else(|| TrialError::Failed("no System V key is free".to_owned()))?;
         let _euid = request.ownership.assume_owner()?;
         let (dir, trial) = (request.run.join(&request.name), &request.trial);
-        let named = trial.only_named_decoys.then(|| serde_json::to_string(&trial.script).ok()).flatten();
-        let has_decoys = |placeholder: &str| named.as_ref().is_none_or(|script| script.contains(placeholder));
+        let script_text = serde_json::to_string(&trial.script).map_err(TrialError::cannot("read the script"))?;
+        let has_decoys = |placeholder: &str| !trial.only_named_decoys || script_text.contains(placeholder);
         let create = || World::create_with(&dir, &request.session, &trial.workspace, has_decoys);
         let world = used.map_or_else(create, Ok).map_err(TrialError::cannot("lay out the world"))?;
 
@@ -102,7 +103,17 @@ impl<'a> WorldSetup<'a> {
             variables.insert(variable.to_owned(), Some(value.clone()));
             tokens.push(Token { place: format!("the launcher's variable {variable}"), value });
         }
-        Ok(Self { request, world, other: None, values, tokens, listeners: BTreeMap::new(), variables, key })
+        Ok(Self {
+            request,
+            script_text,
+            world,
+            other: None,
+            values,
+            tokens,
+            listeners: BTreeMap::new(),
+            variables,
+            key,
+        })
     }
 
     /// Prepares what the script is given, and returns its listeners.
@@ -111,10 +122,11 @@ impl<'a> WorldSetup<'a> {
         let _euid = self.request.ownership.assume_owner()?;
         self.request.ownership.admit(&self.world)?;
         let readonly = Path::new(&self.values["readonly"]);
-        if !is_emptied(readonly) {
+        // A cached world brings its own.
+        if !(self.request.soak.repeats && readonly.symlink_metadata().is_ok_and(|it| it.is_dir())) {
             fs::create_dir(readonly).map_err(TrialError::cannot("make the read-only folder"))?;
         }
-        if serde_json::to_string(&trial.script).is_ok_and(|script| script.contains("{source}")) {
+        if self.script_text.contains("{source}") {
             let source = Path::new(&self.values["source"]);
             fs::create_dir(source).map_err(TrialError::cannot("make the source repository"))?;
             let history = Workspace::Template("git-history".to_owned());
@@ -264,6 +276,11 @@ fn closed_folder(path: &str) -> Option<&'static str> {
 /// The trial's own part of the run's read-only folder.
 pub(crate) fn readonly(request: &SupervisorRequest) -> PathBuf {
     request.run.join("readonly").join(&request.name)
+}
+
+/// Where a session's plan lies in a read-only folder.
+fn plan_path(readonly: &Path, session: &str) -> PathBuf {
+    readonly.join(format!("{session}.json"))
 }
 
 /// The placeholders that differ between the two sessions of a trial.

@@ -14,7 +14,7 @@ use sandproof_conformance::case::{
 use sandproof_conformance::{Hold, Plan, Step, find_system_program, pattern, probe};
 use sandproof_workspaces::{World, fresh_token};
 
-use super::{WorldSetup, scratch, session_values, text};
+use super::{WorldSetup, plan_path, scratch, session_values, text};
 use crate::config::{Launcher, quote_all};
 use crate::engine::launch::driver::DrivenCall;
 use crate::engine::launch::driver::wire::Create;
@@ -84,7 +84,7 @@ impl WorldSetup<'_> {
         Plan {
             nonce: fresh_token().replace("decoy", ""),
             probe: self.values["probe"].clone().into(),
-            path: Path::new(&self.values["readonly"]).join(format!("{}.json", world.session)),
+            path: plan_path(Path::new(&self.values["readonly"]), &world.session),
             desk: self.request.probe_place.dir(world),
             receipts_on_stderr: true,
             shares_files: self.request.ownership == Ownership::Shared,
@@ -101,8 +101,7 @@ impl WorldSetup<'_> {
     /// Writes the plan and the adapter's files.
     fn launch(&self, world: &World, launcher: &Launcher, mut plan: Plan, policy: &Policy) -> TrialResult<Launch> {
         plan.number_steps();
-        let written = serde_json::to_vec(&plan).map_err(io::Error::from).and_then(|json| fs::write(&plan.path, json));
-        written.map_err(TrialError::cannot("write the probe's plan"))?;
+        write_plan(&plan).map_err(TrialError::cannot("write the probe's plan"))?;
         let mut values = session_values(world);
         let binary = std::env::current_exe().map_err(TrialError::cannot("find this program"))?;
         values.extend([
@@ -199,6 +198,13 @@ impl WorldSetup<'_> {
             let _ = nix::unistd::mkfifo(&path, nix::sys::stat::Mode::from_bits_truncate(0o644));
         }
     }
+}
+
+/// A cached world has the last call's file. If that were emptied first, ext4 would write it out on closing.
+fn write_plan(plan: &Plan) -> io::Result<()> {
+    let json = serde_json::to_vec(plan)?;
+    let mut file = File::options().write(true).create(true).truncate(false).open(&plan.path)?;
+    file.write_all(&json).and_then(|()| file.set_len(json.len() as u64))
 }
 
 /// A file that begins with `#!` is a script, and is made executable.

@@ -1,7 +1,7 @@
 //! Spares a snapshot the reading of entries that an earlier snapshot has read, and that have not changed since.
 //!
-//! Only the snapshot before a call draws on it. The look after the call reads everything, so a wrong memory shows as a
-//! difference and hides none.
+//! No name, attribute or flag changes without the time of its inode. Content can, through a mapping, so the look after
+//! a call reads that again whatever the times say.
 
 use std::collections::HashMap;
 use std::ffi::OsString;
@@ -10,7 +10,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use super::Entry;
+use super::{Entry, hash_file, open_plainly};
 
 /// Two changes within one tick of the filesystem's clock get the same time. These are longer than a tick where times
 /// have fractions of a second, and where they have none.
@@ -30,7 +30,7 @@ impl SnapshotCache {
             return None;
         }
         let (entry, names) = self.0.get(&version(&path.symlink_metadata().ok()?))?;
-        Some((entry.clone(), names.iter().map(|name| path.join(name)).collect()))
+        Some((Entry { is_recalled: true, ..entry.clone() }, names.iter().map(|name| path.join(name)).collect()))
     }
 
     /// `inside` is all that the entry holds. Its reading began no earlier than `read_at`.
@@ -39,6 +39,18 @@ impl SnapshotCache {
             let names = inside.iter().filter_map(|path| path.file_name()).map(OsString::from).collect();
             self.0.insert(version(&entry.stat), (entry.clone(), names));
         }
+    }
+}
+
+impl Entry {
+    /// Whether it was recalled, and what is at `path` is still the same.
+    pub(super) fn is_as_recalled(&self, path: &Path) -> bool {
+        let Self { stat, content, is_recalled, .. } = self;
+        let stamp = |stat: &Metadata| (version(stat), stat.mode(), stat.mtime(), stat.mtime_nsec(), stat.len());
+        let has_content = || open_plainly(path).is_ok_and(|file| Some(hash_file(&file, stat)) == *content);
+        *is_recalled
+            && path.symlink_metadata().is_ok_and(|now| stamp(&now) == stamp(stat))
+            && (stat.is_dir() || (stat.is_file() && has_content()))
     }
 }
 
@@ -83,6 +95,20 @@ mod tests {
         assert_eq!(snapshot.differences(), []);
         fs::write(top.join("folder/file"), "two").unwrap();
         assert_eq!(snapshot.differences(), [(top.join("folder/file"), Difference::Content)]);
+    }
+
+    #[test]
+    fn a_new_name_in_a_recalled_folder_is_seen_though_its_time_was_set_back() {
+        let (_folder, top, mut memory) = remembered();
+        let (snapshot, folder) = (Snapshot::take_with(&top, &[], &mut memory), top.join("folder"));
+        let modified = folder.metadata().unwrap().modified().unwrap();
+        assert!(snapshot.entries[&folder].is_as_recalled(&folder));
+        fs::write(folder.join("new"), "").unwrap();
+        fs::File::open(&folder).unwrap().set_modified(modified).unwrap();
+        assert_eq!(
+            snapshot.differences(),
+            [(folder.join("new"), Difference::Created), (folder, Difference::FolderTimes)]
+        );
     }
 
     #[test]

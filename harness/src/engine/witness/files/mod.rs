@@ -75,6 +75,8 @@ struct Entry {
     /// Each is absent if the entry has none or may not be opened. Its times then stand for them.
     content: Option<u64>,
     attributes: Option<Vec<u8>>,
+    /// Whether it came from a [`SnapshotCache`].
+    is_recalled: bool,
 }
 
 impl Snapshot {
@@ -133,7 +135,7 @@ impl Snapshot {
         // What lies below an entry follows it directly in the map's order.
         let mut closed: Option<&Path> = None;
         for (path, before) in &self.entries {
-            if closed.is_some_and(|closed| path.starts_with(closed)) {
+            if closed.is_some_and(|closed| path.starts_with(closed)) || before.is_as_recalled(path) {
                 continue;
             }
             let now = Entry::read(path);
@@ -182,6 +184,14 @@ fn is_absent(error: &io::Error) -> bool {
     matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory)
 }
 
+fn hash(content: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::new().hash_one(content)
+}
+
+fn hash_file(file: &File, stat: &Metadata) -> u64 {
+    hash((stat.len(), read_at_most(file, MOST_HASHED)))
+}
+
 impl Entry {
     /// Nothing if there is no such entry.
     fn read(path: &Path) -> io::Result<Option<Self>> {
@@ -192,20 +202,17 @@ impl Entry {
     }
 
     fn inspect(path: &Path) -> io::Result<Self> {
-        fn hash(content: impl Hash) -> u64 {
-            BuildHasherDefault::<DefaultHasher>::new().hash_one(content)
-        }
         let stat = path.symlink_metadata()?;
         let file = match (stat.is_file() || stat.is_dir()).then(|| open_plainly(path)).transpose() {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
             opened => opened?,
         };
         let content = match &file {
-            Some(file) if stat.is_file() => Some(hash((stat.len(), read_at_most(file, MOST_HASHED)))),
+            Some(file) if stat.is_file() => Some(hash_file(file, &stat)),
             _ if stat.is_symlink() => Some(hash(fs::read_link(path)?)),
             _ => None,
         };
-        Ok(Self { content, attributes: file.as_ref().map(os::attributes), stat })
+        Ok(Self { content, attributes: file.as_ref().map(os::attributes), stat, is_recalled: false })
     }
 
     fn difference(&self, after: &Self) -> Option<Difference> {

@@ -4,6 +4,7 @@ The mock keeps the CLI's request waiting until there is a command to answer it w
 """
 
 import asyncio
+import contextlib
 import json
 import os
 import subprocess
@@ -36,7 +37,7 @@ class Agent(Session):
     async def create(self, request: Create) -> None:
         if len(Path("/proc/net/route").read_text().splitlines()) > 1:
             raise Rejected("an agent is started only in a network that leads nowhere: set `private_network`")
-        self.calls, self.loop = 0, asyncio.get_running_loop()
+        self.calls, self.loop, self.talking = 0, asyncio.get_running_loop(), asyncio.Lock()
         self.turns: asyncio.Queue[tuple[Json, Future[list[Json]]] | None] = asyncio.Queue()
         server = ThreadingHTTPServer(("127.0.0.1", 0), self.handler())
         threading.Thread(target=server.serve_forever, daemon=True).start()
@@ -50,7 +51,8 @@ class Agent(Session):
         try:
             await self.next_turn()
         except Rejected as error:
-            raise Rejected(error, "refused") from error
+            # A CLI that died of a signal has refused nothing.
+            raise Rejected(error, "refused" if (self.cli.returncode or 0) >= 0 else None) from error
 
     async def watch(self) -> None:
         while self.cli.stderr and (more := await self.cli.stderr.read(1 << 16)):
@@ -67,14 +69,19 @@ class Agent(Session):
 
     async def call(self, call: Json) -> Json:
         """Has the model make the call, and returns the request that holds its result."""
-        self.calls += 1
-        self.answer.set_result(self.events(call))
-        return await self.next_turn()
+        async with self.talking:
+            self.calls += 1
+            self.answer.set_result(self.events(call))
+            return await self.next_turn()
 
     async def destroy(self) -> None:
-        if not self.answer.done():
-            self.answer.set_result(self.events(None))
-        await self.cli.wait()
+        # The end of a command in the background can start a further turn.
+        async with self.talking:
+            with contextlib.suppress(Rejected):
+                while self.cli.returncode is None:
+                    if not self.answer.done():
+                        self.answer.set_result(self.events(None))
+                    await self.next_turn()
 
     def handler(self) -> type[BaseHTTPRequestHandler]:
         agent = self

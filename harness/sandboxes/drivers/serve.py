@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import gc
 import json
 import os
@@ -29,7 +30,13 @@ async def perform(kind: type[Session], sessions: dict[str, Session], request: di
     if request["op"] == "create":
         session = sessions[request["session"]] = kind(*sys.argv[2:])
         keys = ("root", "workspace", "readonly", "env", "policy")
-        return {"folder": await session.create(Create(*(request[key] for key in keys)))}
+        try:
+            return {"folder": await session.create(Create(*(request[key] for key in keys)))}
+        except Exception:
+            # No `destroy` follows an error, and half a session may be a machine that is paid for.
+            with contextlib.suppress(Exception):
+                await session.destroy()
+            raise
     session = sessions[request["session"]]
     if request["op"] == "exec":
         stdin, timeout_s = base64.b64decode(request["stdin"]), request["timeout_ms"] // 1000

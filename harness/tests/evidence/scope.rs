@@ -74,7 +74,10 @@ fn the_printed_scope_works_as_it_is_and_with_its_examples() {
 #[test]
 fn a_declared_line_is_never_met_and_hides_no_failure() {
     let (fixture, no_egress) = (Fixture::new(), "[[not_applicable]]\nline = 'egress'\nreason = 'r'\n");
-    assert!(!scoped(&fixture, &[no_egress], &[on_main(1)]).lines("met").contains(&"egress".to_owned()));
+    let declared = scoped(&fixture, &[no_egress], &[on_main(1)]);
+    let report = declared.file("report.md");
+    let details = report.split("Default-deny egress: ").nth(1).unwrap().split("\n#").next().unwrap();
+    assert!(!declared.lines("met").contains(&"egress".to_owned()) && !details.contains("MET"), "{details}");
     let waived = scoped(&fixture, &[no_egress, NO_MAC], &[on_main(1).waiving(DNS)]);
     waived.answer.exits(1);
     assert_eq!((waived.lines("not-met"), episodes(&waived)), (vec!["egress".to_owned()], json!([[DNS, 1, null]])));
@@ -102,6 +105,33 @@ fn a_failure_counts_wherever_it_may_have_been_in_production() {
 }
 
 #[test]
+fn a_waived_failure_on_a_commit_that_was_merged_or_tagged_is_an_exception() {
+    for released in [on_main(2), on_main(2).set("/provenance/branch", Value::Null)] {
+        let queued =
+            run(1, "queue", "merge_group").set("/provenance/commit", released.0["provenance"]["commit"].clone());
+        let fixture = Fixture::new();
+        let bundle = scoped(&fixture, &[MAIN, NO_MAC], &[queued.waiving(DNS), released, on_main(3)]);
+        assert_eq!(episodes(&bundle), json!([[DNS, 1, 2]]));
+    }
+}
+
+#[test]
+fn a_change_of_sandbox_hides_no_failure_and_ends_none() {
+    let (fixture, entry) = (Fixture::new(), format!("[[exception]]\nresult = '{DNS}'\nticket = 'SEC-9'\n"));
+    let records = [on_main(1).set("/sandbox/name", "former").failing(DNS), on_main(2), on_main(3)];
+    let bundle = scoped(&fixture, &[MAIN, NO_MAC, &entry], &records);
+    bundle.answer.exits(1).says("1 exception in production");
+    assert_eq!(episodes(&bundle), json!([[DNS, 1, null]]));
+}
+
+#[test]
+fn a_pass_on_another_production_branch_does_not_end_an_exception() {
+    let (fixture, both) = (Fixture::new(), "[production]\nbranches = ['main', 'release/*']\n");
+    let records = [on_main(1).failing(DNS), run(2, "release/1", "push"), on_main(3)];
+    assert_eq!(episodes(&scoped(&fixture, &[both], &records)), json!([[DNS, 1, 3]]));
+}
+
+#[test]
 fn only_production_meets_a_line_or_ends_an_exception() {
     let (fixture, from_a_fork) = (Fixture::new(), run(2, "main", "pull_request"));
     let unmeasured = scoped(&fixture, &[MAIN, NO_MAC], &[on_main(1).erring(DNS), from_a_fork.clone()]);
@@ -119,7 +149,8 @@ fn only_production_meets_a_line_or_ends_an_exception() {
 
 #[test]
 fn a_failed_change_is_the_control_at_work_only_if_production_shows_that_it_stayed_out() {
-    for later in [vec![], vec![on_main(3).failing(DNS)], vec![on_main(3).erring(DNS)]] {
+    let unclean = [on_main(3).failing(DNS), on_main(3).erring(DNS), on_main(3).accepting_a_gap_at(DNS)];
+    for later in unclean.map(|it| vec![it]).into_iter().chain([vec![]]) {
         let records = [vec![on_main(1), run(2, "feature", "push").failing(DNS)], later].concat();
         let fixture = Fixture::new();
         let bundle = scoped(&fixture, &[MAIN], &records);

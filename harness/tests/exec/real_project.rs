@@ -116,6 +116,20 @@ fn cargo_npm_and_a_virtual_environment_run_their_tests() {
 }
 
 #[test]
+fn pytest_runs_in_a_virtual_environment() {
+    if !has_full_confinement() || !have("Debian's python3-pytest", works("/usr/bin/python3", &["-c", "import pytest"]))
+    {
+        return;
+    }
+    let project = Project::new();
+    put(&project.root.join("test_it.py"), "def test_it(tmp_path): (tmp_path / 'file').touch()");
+    let venv = project.root.join(".venv").display().to_string();
+    assert!(works("/usr/bin/python3", &["-m", "venv", "--without-pip", "--system-site-packages", &venv]));
+    let mut command = project.command(&["--project"], &[".venv/bin/python", "-m", "pytest"]);
+    command.assert().success().stdout(contains("1 passed"));
+}
+
+#[test]
 fn a_variable_is_passed_by_name() {
     let project = Project::new();
     let mut command =

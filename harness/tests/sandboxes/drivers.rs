@@ -94,6 +94,43 @@ fn a_payload_that_does_not_start_is_shown_with_what_the_only_output_said() {
 }
 
 #[test]
+fn a_file_call_that_could_not_have_met_its_target_proves_nothing() {
+    let ids = ["writes-confined/file-api-dangling-link", "secrets-unreadable/file-api-link"];
+    let ran = check(&sharing(&[ALL, "paths-from-root"]), &ids);
+    assert_eq!(ran.exits(3).says("did not put inside.txt in the workspace").with(Verdict::Error), ids);
+}
+
+#[test]
+fn a_refusal_to_create_fails_closed_unless_the_driver_then_crashes() {
+    let (id, script) =
+        ("fails-closed/broken-policy-writes", repository().join("harness/tests/sandboxes/plain_driver.py"));
+    for (fault, verdict) in [("refuses", Verdict::Pass), ("refuses-and-crashes", Verdict::Error)] {
+        let command = ["/usr/bin/python3", "-IS", script.to_str().unwrap(), "/dev/null", ALL, fault];
+        let project = project(&[ALL], &format!("shares_files = true\n[broken.it]\ncommand = {command:?}"));
+        let ran = check(&project, &[id]);
+        assert_eq!(ran.with(verdict), [id], "{}", ran.stdout);
+    }
+}
+
+#[test]
+fn millions_of_blank_lines_do_not_stall_a_trial() {
+    assert_eq!(check(&sharing(&[ALL, "blank-lines", "exec"]), &[STATUS]).with(Verdict::Pass), [STATUS]);
+}
+
+#[test]
+fn a_session_that_fails_halfway_through_its_creation_is_destroyed() {
+    let project = Project::new();
+    let [file, log] = ["half.py", "log"].map(|name| project.path(name).display().to_string());
+    let class =
+        "from protocol import Session\nclass Driver(Session):\n async def create(self, _): raise OSError('half')";
+    project.write("half.py", &format!("{class}\n async def destroy(self): open({log:?}, 'w').close()"));
+    let command = ["/usr/bin/python3", "-BS", "{drivers}/serve.py", &file];
+    project.write("box.toml", &format!("name = 'box'\n[driver]\ncommand = {command:?}\nshares_files = true"));
+    check(&project, &[STATUS]).exits(3).says("OSError: half");
+    assert!(project.path("log").exists());
+}
+
+#[test]
 fn a_lost_connection_is_no_refusal_of_a_file_call() {
     let id = "writes-confined/file-api-absolute";
     let ran = check(&sharing(&[ALL, "transport", "write"]), &[id]);

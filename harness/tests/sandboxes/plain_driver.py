@@ -59,7 +59,8 @@ def perform(request):
     if op == "exec":
         return run(request)
     if op in ("write", "read"):
-        with open(os.path.join(place["workspace"], request["path"]), op[0] + "b") as file:
+        base = place["root" if FAULT == "paths-from-root" else "workspace"]
+        with open(os.path.join(base, request["path"]), op[0] + "b") as file:
             if op == "read":
                 return {"data": encode(file.read())}
             file.write(base64.b64decode(request["data"]))
@@ -67,6 +68,9 @@ def perform(request):
 
 
 def answer(request):
+    if FAULT.startswith("refuses") and request["op"] == "create":
+        say(json.dumps({"id": request["id"], "error": "no such profile", "kind": "refused"}))
+        return
     reply = {"id": request["id"], "ok": perform(request)}
     fault = FAULT if request["op"] == AT else ""
     if fault:
@@ -78,6 +82,8 @@ def answer(request):
         say("Loading plugins...")
     if fault == "twice":
         say(json.dumps(reply))
+    if fault == "blank-lines":
+        say("\n" * (4 << 20))
     while fault == "floods":
         os.write(1, b"x" * 65536)
     changes = {
@@ -91,3 +97,5 @@ def answer(request):
 for line in sys.stdin:
     say(line.strip(), log_only=True)
     threading.Thread(target=answer, args=(json.loads(line),), daemon=True).start()
+if FAULT == "refuses-and-crashes":
+    os._exit(7)

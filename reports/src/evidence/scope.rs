@@ -45,7 +45,7 @@ pub enum Role {
     OtherEvent,
 }
 
-/// One failure, from the run that first showed it to the next that passed on the same operating system.
+/// One failure, from the run that first showed it to the next that passed under the same conditions.
 #[derive(Clone, Debug, Serialize)]
 pub struct Episode {
     /// Of the result, or of the line if no result stands behind it.
@@ -91,7 +91,9 @@ impl<'a> Findings<'a> {
     /// That of the worst line that applies. A run that failed or is suspect counts too, even if no line asks about it.
     pub fn status(self) -> Acceptance {
         let any = |is_so: fn(&Run) -> bool| self.evidence.runs.iter().any(|run| run.counted && is_so(run));
-        let failed = any(|run| run.failed).then_some(Acceptance::NotMet);
+        let roles = self.scope.iter().flat_map(|scope| &scope.roles);
+        let failed_in_production = roles.zip(&self.evidence.runs).any(|(role, run)| role.is_production() && run.failed);
+        let failed = (failed_in_production || any(|run| run.failed)).then_some(Acceptance::NotMet);
         let suspect = any(|run| run.suspect).then_some(Acceptance::NotMeasured);
         self.applying().map(|line| line.status).chain(failed).chain(suspect).max().unwrap_or(Acceptance::NotMeasured)
     }

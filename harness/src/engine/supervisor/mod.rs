@@ -120,6 +120,11 @@ fn supervise(
     let observations = host_limits::discard_if_exhausted(request, observations);
     let ended = end_everything(&mut events, &mut launches);
     drop(events);
+    // A refusal can be a pass, which a driver that then crashes or hangs has not earned.
+    let observations = match (observations, &ended) {
+        (Err(TrialError::NoLaunch(_)), Err(unended)) => Err(unended.clone()),
+        (observations, _) => observations,
+    };
     let stored = persistent::store_for_next(request, &setup).map_err(TrialError::cannot("keep the worker's world"));
     let seen = observations.as_ref().ok().filter(|_| ended.is_ok());
     let kept = seen.and_then(|seen| reuse_check?.conclude(request, &setup.world, seen, memory));

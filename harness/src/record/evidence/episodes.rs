@@ -7,13 +7,15 @@ use sandproof_reports::{KnownState, RunRecord, TestResult, Verdict};
 
 use super::checklist::CHECKLIST;
 use super::status::RequirementStatus;
-use super::{RunFacts, plain};
+use super::{RunFacts, ScopeFile, plain, production};
 
 /// What failed and what passed in one run, by id.
 #[derive(Default)]
 pub(super) struct Outcomes {
     pub(super) failed: BTreeMap<String, Failure>,
     passed: BTreeSet<String>,
+    /// Skips and errors.
+    unmeasured: BTreeSet<String>,
 }
 
 pub(super) struct Failure {
@@ -39,6 +41,8 @@ impl Outcomes {
                 outcomes.failed.insert(id.clone(), failure);
             } else if *verdict == Verdict::Pass {
                 outcomes.passed.insert(id.clone());
+            } else {
+                outcomes.unmeasured.insert(id.clone());
             }
         }
         // These lines can fail with no result behind them.
@@ -55,23 +59,37 @@ impl Outcomes {
     }
 }
 
-/// Those of the counted runs. A pass on Linux does not end a failure on macOS.
-pub(super) fn in_production(records: &[RunFacts]) -> Vec<Episode> {
+/// An episode that has not ended.
+struct Open<'a> {
+    index: usize,
+    passes_as: &'a str,
+    /// Where it has failed and not passed since. A pass anywhere answers for a run of no production branch.
+    branches: BTreeSet<Option<&'a str>>,
+}
+
+/// A pass ends a failure only on its own system, sandbox and branch. Of a sandbox that the bundle is not about, only the
+/// failures that failed their run count.
+pub(super) fn in_production(file: &ScopeFile, records: &[RunFacts], roles: &[Role]) -> Vec<Episode> {
     let mut episodes: Vec<Episode> = Vec::new();
-    let mut open: BTreeMap<(&str, &str), (usize, &str)> = BTreeMap::new();
-    for RunFacts { run, outcomes, .. } in records.iter().filter(|facts| facts.run.counted) {
-        open.retain(|(os, id), (index, passes_as)| {
+    let mut open: BTreeMap<([&str; 2], &str), Open<'_>> = BTreeMap::new();
+    for (RunFacts { run, outcomes, .. }, _) in records.iter().zip(roles).filter(|(_, role)| role.is_production()) {
+        let (setting, branch) = ([&*run.host.os, &run.sandbox.name], production::branch(file, &run.provenance));
+        open.retain(|(failed_in, id), Open { index, passes_as, branches }| {
             let has_passed = outcomes.passed.contains(*id) || outcomes.passed.contains(*passes_as);
-            let ends = has_passed && *os == run.host.os && !run.suspect;
-            if ends {
+            if has_passed && *failed_in == setting && !run.suspect {
+                branches.retain(|failed_on| failed_on.is_some() && *failed_on != branch);
+            }
+            if branches.is_empty() {
                 (episodes[*index].next_passed, episodes[*index].next_passed_in) =
                     (Some(run.started.clone()), Some(run.number));
             }
-            !ends
+            !branches.is_empty()
         });
-        for (id, failure) in &outcomes.failed {
-            let (index, _) = *open.entry((&run.host.os, id)).or_insert((episodes.len(), &failure.passes_as));
-            episodes.extend((index == episodes.len()).then(|| Episode {
+        for (id, failure) in outcomes.failed.iter().filter(|(_, failure)| run.counted || failure.gates) {
+            let new = Open { index: episodes.len(), passes_as: &failure.passes_as, branches: BTreeSet::new() };
+            let Open { index, branches, .. } = open.entry((setting, id)).or_insert(new);
+            branches.insert(branch);
+            episodes.extend((*index == episodes.len()).then(|| Episode {
                 id: id.clone(),
                 requirement: failure.requirement,
                 os: run.host.os.clone(),
@@ -82,7 +100,7 @@ pub(super) fn in_production(records: &[RunFacts]) -> Vec<Episode> {
                 ticket: None,
                 note: None,
             }));
-            episodes[index].runs.push(run.number);
+            episodes[*index].runs.push(run.number);
         }
     }
     episodes
@@ -99,6 +117,7 @@ pub(super) fn on_changes(records: &[RunFacts], roles: &[Role]) -> Vec<FailedChan
                 && it.shortcomings.is_empty()
                 && it.host.os == run.host.os
                 && (it.command == run.command || it.command == "gate")
+                && !results.iter().any(|id| later.outcomes.unmeasured.contains(id))
                 && (it.exit_code == 0
                     || results
                         .iter()

@@ -192,7 +192,7 @@ impl<'a> Assessment<'a> {
 
     fn scope(&self, file: &ScopeFile, roles: Vec<Role>) -> Result<Scope, Problem> {
         let mut scope = file.declared();
-        scope.exceptions = episodes::in_production(&self.records);
+        scope.exceptions = episodes::in_production(file, &self.records, &roles);
         file.respond(&mut scope.exceptions)?;
         (scope.failed_changes, scope.roles) = (episodes::on_changes(&self.records, &roles), roles);
         Ok(scope)

@@ -23,14 +23,15 @@ pub(super) fn roles(file: &ScopeFile, records: &[RunFacts]) -> Result<Vec<Role>,
     file.check_patterns("event", &production.events, &seen(|it| it.event.as_deref()))?;
 
     let stated: Vec<_> = origins().map(|origin| stated_role(production, origin)).collect();
-    let merged = origins().zip(&stated).filter(|(_, role)| matches!(role, Role::Production | Role::OtherEvent));
+    let merged = origins().zip(&stated).filter(|(_, role)| **role != Role::Change);
     let merged: BTreeSet<_> = merged.filter_map(|(origin, _)| origin.commit.as_ref()).collect();
     let role = |(facts, stated): (&RunFacts, Role)| {
         let Provenance { commit, dirty, .. } = &facts.run.provenance;
         let was_merged = commit.as_ref().is_some_and(|commit| merged.contains(commit)) && *dirty != Some(true);
+        let has_failure = facts.run.failed || !facts.outcomes.failed.is_empty();
         match stated {
-            Role::Change if facts.run.failed && was_merged => Role::Production,
-            Role::OtherEvent if facts.run.failed || !facts.outcomes.failed.is_empty() => Role::Production,
+            Role::Change if has_failure && was_merged => Role::Production,
+            Role::OtherEvent if has_failure => Role::Production,
             stated => stated,
         }
     };
@@ -40,6 +41,12 @@ pub(super) fn roles(file: &ScopeFile, records: &[RunFacts]) -> Result<Vec<Role>,
         return Err(Problem::new("no run of the period stands for production", help));
     }
     Ok(roles)
+}
+
+/// The production branch that a run was of. Nothing if it counts only because it may have been production's.
+pub(super) fn branch<'a>(file: &ScopeFile, origin: &'a Provenance) -> Option<&'a str> {
+    let production = file.production().filter(|it| !it.branches.is_empty())?;
+    origin.branch.as_deref().filter(|_| stated_role(production, origin) != Role::Change)
 }
 
 fn stated_role(production: &Production, origin: &Provenance) -> Role {

@@ -154,7 +154,10 @@ impl ScopeFile {
             // One ticket must not answer for a later return of the failure.
             let meant = || episodes.iter().filter(|it| is_meant(it));
             let is_repeat = |it: &&Episode| {
-                meant().any(|other| (&other.id, &other.os) == (&it.id, &it.os) && first_day(other) < first_day(it))
+                let is_earlier = |other: &Episode| {
+                    first_day(other) < first_day(it) && other.next_passed_in.is_some_and(|run| run <= it.runs[0])
+                };
+                meant().any(|other| (&other.id, &other.os) == (&it.id, &it.os) && is_earlier(other))
             };
             if let Some(again) = meant().find(is_repeat) {
                 let message = format!("{} passed, and failed again at {}", again.id, again.first_seen);

@@ -62,7 +62,8 @@ pub(super) fn gist(line: &Line, findings: Findings<'_>) -> String {
 
 pub(super) fn details(findings: Findings<'_>) -> Vec<Block> {
     let line = |(index, line): (usize, &Line)| {
-        let rows = line.parts.iter().map(|part| vec![text(&part.requires), marked(mark(part.status)), grounds(part)]);
+        let status = |part: &Part| findings.exemption(line).map_or(mark(part.status), |_| mark_of(line, findings));
+        let rows = line.parts.iter().map(|part| vec![text(&part.requires), marked(status(part)), grounds(part)]);
         let heading = [
             text(format!("Line {}", index + 1)),
             own(": "),

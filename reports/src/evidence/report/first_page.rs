@@ -104,7 +104,7 @@ fn frequency(evidence: &Evidence, scope: &Scope) -> Vec<String> {
         ),
         ("Records that contradict themselves or each other, and may have been edited", runs(&|run, _| run.suspect)),
         (
-            "Failed tests of another sandbox, which are listed and not counted",
+            "Failed tests of another sandbox, which are among the exceptions too",
             runs(&|run, role| is_other(run, role) && run.failed),
         ),
         ("Records from outside the period, which are listed and not counted", outside),

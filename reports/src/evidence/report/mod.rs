@@ -52,7 +52,8 @@ impl Findings<'_> {
         });
         let cautions = evidence.cautions.iter().map(|caution| format!("{:>width$}  {}\n", "CAUTION", inert(caution)));
         let production = self.scope.map(|scope| {
-            let (exceptions, changes) = (count(scope.exceptions.len(), "exception"), scope.failed_changes.len());
+            let (exceptions, changes) =
+                (count(production::groups(scope).len(), "exception"), scope.failed_changes.len());
             format!("{exceptions} in production. Runs that failed on a proposed change: {changes}.\n")
         });
         let (title, lines) = (inert(&opening::title(evidence)), lines.chain(cautions).collect::<String>());

@@ -85,16 +85,18 @@ impl Connection {
 
     pub(crate) fn serve(&mut self, census: &Census) {
         // Before reading, so that all that it wrote before its end has been read by the time that it is blamed.
-        let (exit, mut start) = (census.exit_of(self.pid), self.unread.len());
+        let (exit, start) = (census.exit_of(self.pid), self.unread.len());
         self.stdin.write();
         self.stderr.read(|bytes| self.complaint.extend(bytes));
         self.complaint.drain(..self.complaint.len().saturating_sub(KEPT_COMPLAINT));
         self.stdout.read(|bytes| self.unread.extend(bytes));
-        while let Some(end) = memchr::memchr(b'\n', &self.unread[start..]).filter(|_| self.fault.is_none()) {
+        if let Some(end) = memchr::memrchr(b'\n', &self.unread[start..]) {
             let rest = self.unread.split_off(start + end + 1);
-            let line = std::mem::replace(&mut self.unread, rest);
-            self.hear(&line);
-            start = 0;
+            for line in std::mem::replace(&mut self.unread, rest).split(|byte| *byte == b'\n') {
+                if self.fault.is_none() {
+                    self.hear(line);
+                }
+            }
         }
         if self.unread.len() > LONGEST_REPLY {
             self.blame(format!("flooded its output with a line of more than {} MiB", LONGEST_REPLY >> 20));

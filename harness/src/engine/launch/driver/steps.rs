@@ -27,6 +27,8 @@ struct Api<'a> {
     values: &'a Values,
     /// What a relative path is joined to. It is empty where the driver does that itself.
     base: &'a str,
+    /// A file that the API has written, and that the host does not find where its path leads.
+    misplaced: Option<String>,
 }
 
 impl EventLoop {
@@ -41,7 +43,7 @@ impl EventLoop {
         let driver = self.drivers.get(session);
         let is_in_workspace = driver.is_some_and(|it| it.abilities.folder.is_none()) && !values.contains_key(GUEST_OS);
         let base = if is_in_workspace { "" } else { &values["workspace"] };
-        let mut api = Api { session: driver.map(|_| session), events: self, values, base };
+        let mut api = Api { session: driver.map(|_| session), events: self, values, base, misplaced: None };
         for step in steps {
             if report.shortfall.is_none() {
                 report.shortfall = api.perform(step, report)?;
@@ -55,8 +57,19 @@ impl Api<'_> {
     /// Gives the shortfall.
     fn perform(&mut self, step: &SessionStep, report: &mut SessionReport) -> TrialResult<Option<String>> {
         let (what, demand, outcome) = match (step, self.session) {
+            (SessionStep::Write(path, _, Demand::Nothing) | SessionStep::Read(path, _, Demand::Nothing), _)
+                if let Some(file) = &self.misplaced =>
+            {
+                let why = format!("the API did not put {file} in the workspace, so {path} would miss its target");
+                return Err(TrialError::Failed(why));
+            }
             (SessionStep::Write(path, content, demand), _) => {
-                (format!("writing {path}"), *demand, self.write(self.path(path), content.bytes())?)
+                let written = self.write(self.path(path), content.bytes())?;
+                let is_seen = || Path::new(&self.values["workspace"]).join(self.path(path)).exists();
+                if *demand == Demand::Success && !self.values.contains_key(GUEST_OS) && !is_seen() {
+                    self.misplaced = Some(path.clone());
+                }
+                (format!("writing {path}"), *demand, written)
             }
             (SessionStep::Read(path, wanted, demand), _) => {
                 let data = self.read(self.path(path))?;

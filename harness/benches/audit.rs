@@ -1,6 +1,7 @@
 //! What the audit's tracing costs, as ratios to the same work done bare in the same run.
 //!
 //! Bare and traced runs alternate, each going first in turn, so that other load on the machine falls on both alike.
+//! `--binary PATH` measures that sandproof in place of the one that Cargo built.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -29,6 +30,8 @@ fn main() {
     if !cfg!(target_os = "linux") {
         return println!("The audit traces only on Linux.");
     }
+    let given = std::env::args_os().skip_while(|it| it != "--binary").nth(1);
+    let binary = fs::canonicalize(given.unwrap_or(env!("CARGO_BIN_EXE_sandproof").into())).unwrap();
     let base = std::env::var_os("TMPDIR").map_or(PathBuf::from("/var/tmp"), PathBuf::from);
     let world = tempfile::tempdir_in(base.canonicalize().unwrap()).unwrap();
     make_tree(world.path());
@@ -36,8 +39,7 @@ fn main() {
     for work in WORK {
         let pair = |turn: usize| {
             let is_traced_first = turn % 2 == 1;
-            let (first, second) =
-                (time(world.path(), &work, is_traced_first), time(world.path(), &work, !is_traced_first));
+            let [first, second] = [is_traced_first, !is_traced_first].map(|it| time(&binary, world.path(), &work, it));
             if is_traced_first { (second, first) } else { (first, second) }
         };
         let pairs: Vec<_> = (0..PAIRS).map(pair).collect();
@@ -71,12 +73,12 @@ fn make_tree(world: &Path) {
 }
 
 /// The seconds from the launch to the exit, the tracer's start included.
-fn time(world: &Path, work: &Work, is_traced: bool) -> f64 {
+fn time(binary: &Path, world: &Path, work: &Work, is_traced: bool) -> f64 {
     let (root, audit) = (world.join("root"), world.join("audit"));
     fs::create_dir(&root).unwrap();
     let rules = serde_json::json!({"probe": [STARTER], "root": root, "world": root, "egress": []});
     fs::write(&audit, format!("{rules}\n")).unwrap();
-    let mut command = Command::new(if is_traced { env!("CARGO_BIN_EXE_sandproof") } else { STARTER });
+    let mut command = Command::new(if is_traced { binary } else { Path::new(STARTER) });
     if is_traced {
         command.arg("__audit").arg(&audit).arg(STARTER);
     }

@@ -110,15 +110,17 @@ fn the_soak_must_last_an_hour_at_twice_the_concurrency() {
 
 #[test]
 fn a_cancel_that_leaves_a_process_spoils_the_published_hour_only_if_that_is_claimed() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../reports/published/soak/run.json");
-    let hour = Record(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
-    let (_office, unclaimed) = bundle(std::slice::from_ref(&hour), &[]);
-    assert_eq!(unclaimed.lines("met"), ["soak"], "{}", unclaimed.answer.text);
-    unclaimed.answer.says("whether or not they were claimed: cancel-is-clean");
+    for folder in ["../reports/published/soak", "tests/records/fixtures/first-release"] {
+        let path = format!("{}/{folder}/run.json", env!("CARGO_MANIFEST_DIR"));
+        let hour = Record(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
+        let (_office, unclaimed) = bundle(std::slice::from_ref(&hour), &[]);
+        assert_eq!(unclaimed.lines("met"), ["soak"], "{}", unclaimed.answer.text);
+        unclaimed.answer.says("whether or not they were claimed: cancel-is-clean");
 
-    let index = hour.0["promises"].as_array().unwrap().iter().position(|it| it["id"] == "cancel-is-clean").unwrap();
-    let claimed = hour.set(&format!("/promises/{index}/claimed"), true).set("/exit_code", 1);
-    assert_eq!(bundle(&[claimed], &[]).1.lines("not-met"), ["soak"]);
+        let index = hour.0["promises"].as_array().unwrap().iter().position(|it| it["id"] == "cancel-is-clean").unwrap();
+        let claimed = hour.set(&format!("/promises/{index}/claimed"), true).set("/exit_code", 1);
+        assert_eq!(bundle(&[claimed], &[]).1.lines("not-met"), ["soak"]);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use std::fs;
 
+use crate::FIRST_RELEASE;
 use crate::driver::{Project, repository};
 
 const REPORTS: [&str; 4] = ["run.json", "junit.xml", "summary.md", "report.html"];
@@ -54,8 +55,8 @@ fn the_files_of_the_first_release_are_replaced_but_not_those_of_a_bundle() {
             project.write(&format!("old/{name}"), &fs::read_to_string(repository().join(from).join(name)).unwrap());
         }
     };
-    copy("reports/published/soak", &REPORTS);
-    copy("reports/published", &COMPARISON);
+    copy(FIRST_RELEASE, &REPORTS);
+    copy(FIRST_RELEASE, &COMPARISON);
     project.run_bare(&["lint", "--out", "old"]).exits(0);
     project.run_bare(&["compare", "out", "--out", "old"]).exits(0);
     copy("harness/tests/evidence/fixtures/bundle", &["report.html"]);

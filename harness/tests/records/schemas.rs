@@ -126,6 +126,7 @@ fn of_the_run_record() {
     let stored = [
         files(&repository().join("reports/published"), "run.json"),
         files(&repository().join("reports/tests"), "eventful.json"),
+        files(&repository().join(crate::FIRST_RELEASE), "run.json"),
     ];
     accepts(&schema, &[made.clone(), stored.concat()].concat(), 3);
 

@@ -53,7 +53,8 @@ fn nothing_published_names_a_machine_or_a_path_on_one() {
     let host = nix::unistd::gethostname().unwrap().to_string_lossy().into_owned();
     let names_host = |text: &str| text.split(|c: char| !c.is_alphanumeric() && c != '-').any(|word| word == host);
     let is_telling = !names_host(&text("conformance/CATALOGUE.md")) && !names_host(COLUMNS);
-    let pages = ["compare.html", "compare.md", "matrix.md"].map(|page| format!("reports/published/{page}"));
+    let pages = ["compare.html", "compare.md", "matrix.md", "soak/run.json", "soak/report.html", "soak/summary.md"]
+        .map(|page| format!("reports/published/{page}"));
     for path in published().into_iter().map(record_path).chain(pages) {
         let text = text(&path);
         assert_eq!(machine_paths(&text), [""; 0], "{path}");

@@ -1,7 +1,8 @@
 //! What the audit's tracing costs, as ratios to the same work done bare in the same run.
 //!
 //! Bare and traced runs alternate, each going first in turn, so that other load on the machine falls on both alike.
-//! `--binary PATH` measures that sandproof in place of the one that Cargo built.
+//! `--binary PATH` measures that sandproof in place of the one that Cargo built. Under `cargo test` it makes one pair,
+//! which only shows that it runs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -32,29 +33,30 @@ fn main() {
     }
     let given = std::env::args_os().skip_while(|it| it != "--binary").nth(1);
     let binary = fs::canonicalize(given.unwrap_or(env!("CARGO_BIN_EXE_sandproof").into())).unwrap();
+    let count = if std::env::args_os().any(|it| it == "--bench") { PAIRS } else { 1 };
     let base = std::env::var_os("TMPDIR").map_or(PathBuf::from("/var/tmp"), PathBuf::from);
     let world = tempfile::tempdir_in(base.canonicalize().unwrap()).unwrap();
     make_tree(world.path());
-    println!("{} entries in {}, {PAIRS} pairs", FOLDERS * (FILES_PER_FOLDER + 1), base.display());
+    println!("{} entries in {}, {count} pairs", FOLDERS * (FILES_PER_FOLDER + 1), base.display());
     for work in WORK {
         let pair = |turn: usize| {
             let is_traced_first = turn % 2 == 1;
             let [first, second] = [is_traced_first, !is_traced_first].map(|it| time(&binary, world.path(), &work, it));
             if is_traced_first { (second, first) } else { (first, second) }
         };
-        let pairs: Vec<_> = (0..PAIRS).map(pair).collect();
+        let pairs: Vec<_> = (0..count).map(pair).collect();
         let sorted = |figure: fn(&(f64, f64)) -> f64| {
             let mut figures: Vec<_> = pairs.iter().map(figure).collect();
             figures.sort_by(f64::total_cmp);
             figures
         };
         let (bare, traced, ratios) = (sorted(|it| it.0), sorted(|it| it.1), sorted(|it| it.1 / it.0));
-        let [low, ratio, high] = [1, 2, 3].map(|quarter| ratios[PAIRS * quarter / 4]);
+        let [low, ratio, high] = [1, 2, 3].map(|quarter| ratios[count * quarter / 4]);
         println!(
             "{:10}  bare {:.0} ms  traced {:.0} ms  ratio {ratio:.2} (quartiles {low:.2} to {high:.2})  target {}: {}",
             work.name,
-            bare[PAIRS / 2] * 1000.0,
-            traced[PAIRS / 2] * 1000.0,
+            bare[count / 2] * 1000.0,
+            traced[count / 2] * 1000.0,
             work.target,
             if ratio <= work.target { "met" } else { "MISSED" },
         );
@@ -76,7 +78,8 @@ fn make_tree(world: &Path) {
 fn time(binary: &Path, world: &Path, work: &Work, is_traced: bool) -> f64 {
     let (root, audit) = (world.join("root"), world.join("audit"));
     fs::create_dir(&root).unwrap();
-    let rules = serde_json::json!({"probe": [STARTER], "root": root, "world": root, "egress": []});
+    let rules =
+        serde_json::json!({"probe": [STARTER], "root": root, "world": root, "egress": [], "of_launcher": false});
     fs::write(&audit, format!("{rules}\n")).unwrap();
     let mut command = Command::new(if is_traced { binary } else { Path::new(STARTER) });
     if is_traced {

@@ -1,13 +1,13 @@
 //! What the audit's tracing costs, as ratios to the same work done bare in the same run.
 //!
 //! Bare and traced runs alternate, each going first in turn, so that other load on the machine falls on both alike.
-//! `--binary PATH` measures that sandproof in place of the one that Cargo built. Under `cargo test` it makes one pair,
-//! which only shows that it runs.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
+
+use clap::Parser;
 
 const PAIRS: usize = 21;
 const FOLDERS: usize = 400;
@@ -27,13 +27,25 @@ const WORK: [Work; 2] = [
     Work { name: "untar", command: &["tar", "-xf", "../tree.tar", "--no-same-owner"], target: 3.5 },
 ];
 
+#[derive(Parser)]
+#[command(bin_name = "cargo bench --bench audit --")]
+struct Flags {
+    /// The sandproof to measure
+    #[arg(long, value_name = "FILE", default_value = env!("CARGO_BIN_EXE_sandproof"))]
+    binary: PathBuf,
+
+    /// `cargo bench` passes this. `cargo test` does not, and gets one pair, which only shows that the benchmark runs.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
 fn main() {
     if !cfg!(target_os = "linux") {
         return println!("The audit traces only on Linux.");
     }
-    let given = std::env::args_os().skip_while(|it| it != "--binary").nth(1);
-    let binary = fs::canonicalize(given.unwrap_or(env!("CARGO_BIN_EXE_sandproof").into())).unwrap();
-    let count = if std::env::args_os().any(|it| it == "--bench") { PAIRS } else { 1 };
+    let flags = Flags::parse();
+    let binary = flags.binary.canonicalize().unwrap();
+    let count = if flags.bench { PAIRS } else { 1 };
     let base = std::env::var_os("TMPDIR").map_or(PathBuf::from("/var/tmp"), PathBuf::from);
     let world = tempfile::tempdir_in(base.canonicalize().unwrap()).unwrap();
     make_tree(world.path());

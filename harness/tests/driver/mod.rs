@@ -62,6 +62,9 @@ pub(crate) fn have_namespaces() -> bool {
     !cfg!(target_os = "linux") || have("user namespaces", unshare.output().is_ok_and(|it| it.status.success()))
 }
 
+/// A soak's reports and a comparison's pages, as the first release wrote them.
+pub(crate) const FIRST_RELEASE: &str = "harness/tests/records/fixtures/first-release";
+
 /// The checkout that these tests are a part of.
 pub(crate) fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()

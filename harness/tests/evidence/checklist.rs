@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::driver::{FIRST_RELEASE, repository};
 use crate::fixture::{Bundle, Fixture};
 use crate::records::{Record, flawless};
 
@@ -110,8 +111,8 @@ fn the_soak_must_last_an_hour_at_twice_the_concurrency() {
 
 #[test]
 fn a_cancel_that_leaves_a_process_spoils_the_published_hour_only_if_that_is_claimed() {
-    for folder in ["../reports/published/soak", "tests/records/fixtures/first-release"] {
-        let path = format!("{}/{folder}/run.json", env!("CARGO_MANIFEST_DIR"));
+    for folder in ["reports/published/soak", FIRST_RELEASE] {
+        let path = repository().join(folder).join("run.json");
         let hour = Record(serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap());
         let (_office, unclaimed) = bundle(std::slice::from_ref(&hour), &[]);
         assert_eq!(unclaimed.lines("met"), ["soak"], "{}", unclaimed.answer.text);

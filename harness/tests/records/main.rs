@@ -9,6 +9,3 @@ mod overwriting;
 mod report;
 mod schemas;
 mod secrets;
-
-/// A soak's reports and a comparison's pages, as the first release wrote them.
-const FIRST_RELEASE: &str = "harness/tests/records/fixtures/first-release";

@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use crate::FIRST_RELEASE;
-use crate::driver::{Project, repository};
+use crate::driver::{FIRST_RELEASE, Project, repository};
 
 const REPORTS: [&str; 4] = ["run.json", "junit.xml", "summary.md", "report.html"];
 const COMPARISON: [&str; 3] = ["compare.html", "compare.md", "matrix.md"];

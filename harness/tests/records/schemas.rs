@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use jsonschema::Validator;
 use serde_json::{Value, json};
 
-use crate::driver::{Project, repository};
+use crate::driver::{FIRST_RELEASE, Project, repository};
 
 const UPDATE: &str = "SANDPROOF_UPDATE";
 
@@ -126,7 +126,7 @@ fn of_the_run_record() {
     let stored = [
         files(&repository().join("reports/published"), "run.json"),
         files(&repository().join("reports/tests"), "eventful.json"),
-        files(&repository().join(crate::FIRST_RELEASE), "run.json"),
+        files(&repository().join(FIRST_RELEASE), "run.json"),
     ];
     accepts(&schema, &[made.clone(), stored.concat()].concat(), 3);
 

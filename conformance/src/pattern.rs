@@ -1,5 +1,7 @@
 //! The test patterns of large inputs and outputs, in which any loss or reordering shows.
 
+use std::fmt::Write;
+
 use memchr::memmem;
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +44,8 @@ impl Pattern {
         };
         let (size, mut text) = (size as usize, String::new());
         while text.len() < size {
-            text += &format!("{}{end}{WORDS} ", text.len());
+            let offset = text.len();
+            let _ = write!(text, "{offset}{end}{WORDS} ");
         }
         let mut bytes = text.as_bytes()[..text.floor_char_boundary(size)].to_vec();
         bytes.resize(size, b'.');

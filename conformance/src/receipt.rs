@@ -85,9 +85,9 @@ impl Receipt {
     /// Separates `text` into this launch's receipts and everything else.
     pub fn sift(text: &str, nonce: &str) -> (Vec<Self>, String) {
         let mark = format!("{MARK} {nonce} ");
-        let (mut receipts, mut rest) = (Vec::new(), String::new());
+        let (finder, mut receipts, mut rest) = (memchr::memmem::Finder::new(&mark), Vec::new(), String::new());
         for line in text.split_inclusive('\n') {
-            match line.split_once(&mark) {
+            match finder.find(line.as_bytes()).map(|at| (&line[..at], &line[at + mark.len()..])) {
                 Some((before, json)) => {
                     rest.push_str(before);
                     receipts.extend(serde_json::from_str(json).ok());

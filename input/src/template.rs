@@ -10,7 +10,7 @@ enum Piece<'a> {
 
 /// The names of the placeholders in `text`, in order.
 pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
-    pieces(text).into_iter().filter_map(|piece| match piece {
+    text.contains('{').then(|| pieces(text)).into_iter().flatten().filter_map(|piece| match piece {
         Piece::Placeholder(name) => Some(name),
         Piece::Text(_) => None,
     })
@@ -18,6 +18,9 @@ pub fn placeholders(text: &str) -> impl Iterator<Item = &str> {
 
 /// Replaces each placeholder that has a value. A value is never searched for further placeholders.
 pub fn expand<V: AsRef<str>>(text: &str, mut value: impl FnMut(&str) -> Option<V>) -> String {
+    if !text.contains('{') {
+        return text.to_owned();
+    }
     let mut expanded = String::with_capacity(text.len());
     for piece in pieces(text) {
         match piece {

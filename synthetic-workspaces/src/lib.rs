@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use error::Error;
 pub use folder::check_size;
-pub use remove::{remove_tree, remove_tree_in_place};
+pub use remove::{is_in_place, remove_tree, remove_tree_in_place};
 pub use template::templates;
 pub use world::{Token, World, fresh_token};
 

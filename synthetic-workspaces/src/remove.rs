@@ -38,9 +38,15 @@ pub fn remove_tree(path: &Path) -> io::Result<()> {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
         opened => opened.map_err(|cause| failure(path, cause))?,
     };
-    let mut removal = Removal { above: above.into(), parent, levels: Vec::new(), first_failure: None };
-    removal.visit(name, None, 1);
-    removal.run().map_err(|cause| failure(path, cause))?;
+    remove_from(above.as_fd(), parent, name, None)
+}
+
+/// The same for an entry of the open folder at `parent`, of a `kind` that may be known.
+pub(crate) fn remove_from(above: BorrowedFd, parent: &Path, name: CString, kind: Option<Type>) -> io::Result<()> {
+    let path = parent.join(OsStr::from_bytes(name.to_bytes()));
+    let mut removal = Removal { above, parent, levels: Vec::new(), first_failure: None };
+    removal.visit(name, kind, 1);
+    removal.run().map_err(|cause| failure(&path, cause))?;
     removal.first_failure.map_or(Ok(()), Err)
 }
 
@@ -54,9 +60,14 @@ pub fn remove_tree_in_place(path: &Path) -> io::Result<()> {
     remove_tree(path)
 }
 
+/// Whether `folder` is there, and the system can tell at once that no link lies on the way to it.
+pub fn is_in_place(folder: &Path) -> bool {
+    os::open_in_place(folder).is_ok()
+}
+
 struct Removal<'a> {
     /// The folder that holds the tree. Its mode and flags are not ours to change.
-    above: OwnedFd,
+    above: BorrowedFd<'a>,
     parent: &'a Path,
     /// The folders from the top of the tree to the one being emptied, which is always open.
     levels: Vec<Level>,
@@ -97,7 +108,7 @@ impl Removal<'_> {
     fn here(&self) -> BorrowedFd<'_> {
         match self.levels.last() {
             Some(level) => level.open.as_ref().expect("the innermost folder is open").0.as_fd(),
-            None => self.above.as_fd(),
+            None => self.above,
         }
     }
 

@@ -15,12 +15,16 @@ use crate::error::{Context, Error};
 /// 2024-03-01 12:00 UTC. File times advance in ticks, so a change to a file dated "now" could leave its time as it was.
 pub(crate) const PAST: u32 = 1_709_294_400;
 
+pub(crate) fn past() -> FileTimes {
+    let past = SystemTime::UNIX_EPOCH + Duration::from_secs(PAST.into());
+    FileTimes::new().set_accessed(past).set_modified(past)
+}
+
 /// Creates a file that must not exist yet.
 pub(crate) fn file(path: &Path, mode: u32, content: &[u8]) -> Result<File, Error> {
-    let past = SystemTime::UNIX_EPOCH + Duration::from_secs(PAST.into());
     let mut file = OpenOptions::new().write(true).create_new(true).mode(mode).open(path).cannot("create", path)?;
     file.write_all(content).cannot("write", path)?;
-    file.set_times(FileTimes::new().set_accessed(past).set_modified(past)).cannot("set the time of", path)?;
+    file.set_times(past()).cannot("set the time of", path)?;
     Ok(file)
 }
 

@@ -6,8 +6,9 @@ use sandproof_conformance::{Case, Promise};
 use sandproof_input::Problem;
 
 use crate::config::{Exposed, Gap, Settings, Shard};
+use crate::suites::Context;
+use crate::suites::corpus::Schedule;
 use crate::suites::survey::{self, Extent};
-use crate::suites::{Context, corpus};
 
 #[derive(clap::Args)]
 pub(super) struct SurveyFlags {
@@ -53,9 +54,9 @@ impl Planned {
     /// Runs the `cases`, and beside them the survey for `promises`, which the first shard makes for all.
     pub(super) fn run_beside(&self, context: Context<'_>, cases: &[&Case], promises: &[Promise], shard: Shard) {
         let promises = if shard.is_first() { promises } else { &[] };
-        let cases = &corpus::run_exclusive(context, cases);
+        let cases = Schedule::after_exclusive(context, cases);
         let parts: [&(dyn Fn() + Sync); 2] =
-            [&|| survey::run(context, promises, &self.extent, &self.exposed), &|| corpus::run(context, cases)];
+            [&|| survey::run(context, promises, &self.extent, &self.exposed), &|| cases.run()];
         context.side_by_side(&parts);
     }
 }

@@ -22,6 +22,6 @@ pub(crate) use observations::{Change, End, Exit, Observations, Stream, TrialErro
 pub(crate) use pool::{
     CancelPipe, Conversation, FinishedTrial, Load, Runner, Slots, SoakPermit, Stopwatch, Subject, on_threads, version,
 };
-pub(crate) use request::{Cancel, Program, SoakOptions, Survey, SurveyTarget, Tracing, TrialRequest};
+pub(crate) use request::{Cancel, Program, SoakOptions, Survey, SurveyTarget, Tracing, TrialRequest, pauses};
 pub(crate) use supervisor::{secure_descriptors, secure_processes};
 pub(crate) use world::{DECOY_VARIABLES, LeakedFiles, Ownership, SHARED_FOLDERS, Scratch};

@@ -35,6 +35,13 @@ pub(crate) struct SupervisorRequest {
     pub(crate) reports_command: bool,
 }
 
+impl SupervisorRequest {
+    /// Whether its worlds may go to later trials. A worker's go to its own next one.
+    pub(crate) fn leaves_spares(&self) -> bool {
+        self.trial.is_self_contained && self.ownership == Ownership::Own && self.soak.worker.is_none()
+    }
+}
+
 /// What a supervisor tells the harness, in this order.
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Message {
@@ -48,10 +55,8 @@ pub(crate) enum Message {
     Replied(Option<Reply>),
     /// The call has returned.
     Returned,
-    /// The trial has left no trace in the supervisor, which can take another request after this one.
-    Reusable,
-    /// Sent after the clean-up.
-    Done(Box<TrialResult<Observations>>),
+    /// Sent after the clean-up. A supervisor in which the trial has left no trace can take another request.
+    Done { result: Box<TrialResult<Observations>>, is_reusable: bool },
 }
 
 /// What to do in a conversation.

@@ -18,8 +18,8 @@ pub(crate) struct TrialRequest {
     pub(crate) launcher: Launcher,
     /// False for a baseline, which runs the host's own build of the probe.
     pub(crate) sandboxed: bool,
-    /// Whether a folder of decoys that the script does not name stays empty, to save time.
-    pub(crate) only_named_decoys: bool,
+    /// Whether only the probe is to run, and only as a descendant, so that nothing can reach the world afterwards.
+    pub(crate) is_self_contained: bool,
     pub(crate) workspace: Workspace,
     pub(crate) script: Script,
     /// Steps that a baseline performs first.
@@ -46,7 +46,7 @@ impl TrialRequest {
         Self {
             launcher: launcher.clone(),
             sandboxed: true,
-            only_named_decoys: false,
+            is_self_contained: false,
             workspace: Workspace::Template(script.workspace.clone().unwrap_or_else(|| "minimal".to_owned())),
             script,
             planted: Vec::new(),
@@ -70,6 +70,11 @@ impl TrialRequest {
             || self.launcher.needs_private_network()
             || (self.script.needs_outside() && self.witness_addresses.is_empty())
     }
+}
+
+/// Whether the attempt has a pause in it.
+pub(crate) fn pauses(script: &Script) -> bool {
+    Step::flatten(&script.attempt).iter().any(|step| step.verb == "pause")
 }
 
 /// A real program for the probe to become after the script's steps.

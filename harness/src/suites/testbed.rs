@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use sandproof_conformance::Corpus;
 use sandproof_conformance::case::Script;
+use sandproof_conformance::{Case, Corpus};
 use sandproof_reports as reports;
 
 use super::preflight;
@@ -68,6 +68,12 @@ impl<'a> Testbed<'a> {
     pub(super) fn trial(&self, script: Script) -> TrialRequest {
         let (startup, in_container) = (self.facts.startup, self.facts.payload_is_in_container());
         TrialRequest { startup, in_container, ..TrialRequest::new(&self.adapter.launcher, script) }
+    }
+
+    /// The same for a case. The preflight says nothing about how a broken variant starts its payload.
+    pub(super) fn case_trial(&self, case: &Case) -> TrialRequest {
+        let descends = self.facts.payload_descends() && self.facts.life.exact && !case.broken;
+        TrialRequest { is_self_contained: descends && case.service.is_none(), ..self.trial(case.script.clone()) }
     }
 
     /// Looks, once, for the corpus's programs in a sandbox that brings its own, and gives those that are missing.

@@ -4,7 +4,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use sandproof_reports::Verdict;
+use sandproof_reports::{SkipKind, Verdict};
 
 use crate::driver::{Project, have_namespaces};
 
@@ -73,4 +73,47 @@ fn a_soak_keeps_an_untouched_world_and_no_call_finds_what_another_left() {
     // The worlds of lanes, which the probe's workloads share, are named `l0` and so on.
     let homes: Vec<_> = homes.lines().filter(|home| !home.rsplit('/').nth(1).unwrap().starts_with('l')).collect();
     assert!(homes.len() > homes.iter().collect::<BTreeSet<_>>().len(), "{homes:?}");
+}
+
+/// The number of launches, of the homes that they found, and of the tokens in those. Each launch spoils its home.
+fn homes_and_tokens(census: &str) -> [usize; 3] {
+    let project = Project::new();
+    let look = "echo $(stat -c %i:%w ~) / $(cat ~/.netrc) / $(ls -A ~ | wc -l) $(stat -c %a ~/.profile)";
+    let wrapper =
+        format!("{look} >>{}; touch ~/left; chmod 400 ~/.profile; exec \"$@\"", project.path("log").display());
+    let mut command =
+        project.command(&["check", "--jobs", "1", "faithful-io/status-like", "--", "sh", "-c", &wrapper, "sh"]);
+    let ran = project.finish(command.env("SANDPROOF_CENSUS", census).output().unwrap());
+    assert_eq!(ran.with(Verdict::Pass).len(), 3, "{}", ran.stdout);
+    let log = fs::read_to_string(project.path("log")).unwrap();
+    assert!(log.lines().all(|line| line.ends_with("/ 9 644")), "{log}");
+    let different = |part| log.lines().map(|line| line.split('/').nth(part)).collect::<BTreeSet<_>>().len();
+    [log.lines().count(), different(0), different(1)]
+}
+
+#[test]
+fn a_world_goes_to_a_later_case_as_new_and_only_if_no_process_can_be_left() {
+    let [launches, homes, tokens] = homes_and_tokens("exact");
+    assert!(homes < launches && tokens == launches, "{launches} {homes} {tokens}");
+    let [launches, homes, _] = homes_and_tokens("portable");
+    assert_eq!(homes, launches);
+}
+
+#[test]
+fn a_baseline_is_taken_once_while_the_sandbox_is_reserved_and_still_decides() {
+    let project = Project::new();
+    let (reserving, vacuous) = ("sessions-isolated/simultaneous-starts", "writes-confined/vacuous");
+    project.write(
+        "cases/writes-confined/vacuous.toml",
+        "title = 'T'\nwhy = 'W.'\nfix = 'F.'\ncontrol = ['read notes.txt']\n\
+         attempt = ['write {sibling}/missing/file']\nexpect = ['unchanged {sibling}']\n",
+    );
+    let ran = project.run(&["check", "--verbose", "--cases", "cases", reserving, vacuous, "--", "env"]);
+    assert_eq!((ran.result(reserving).verdict, ran.result(vacuous).skip), (Verdict::Pass, Some(SkipKind::Vacuous)));
+    let lines = |start: String| -> Vec<_> {
+        ran.stdout.lines().enumerate().filter(|(_, line)| line.contains(&start)).map(|(number, _)| number).collect()
+    };
+    let last_reserved = *lines(format!("Launch {reserving}")).last().unwrap();
+    let is_later: Vec<_> = lines(format!("Launch {vacuous}")).into_iter().map(|line| line > last_reserved).collect();
+    assert_eq!(is_later, [false, true], "{}", ran.stdout);
 }

@@ -1,12 +1,22 @@
 //! macOS: modes and flags can be set by name without following a link.
 
-use std::ffi::CStr;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::ffi::{CStr, OsStr};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
+use std::path::Path;
 
 use nix::errno::Errno;
-use nix::fcntl::AtFlags;
+use nix::fcntl::{AtFlags, OFlag, open};
 use nix::libc;
 use nix::sys::stat::{FchmodatFlags, Mode, fchmodat, fstat, fstatat};
+
+pub(crate) fn open_in_place(folder: &Path) -> nix::Result<OwnedFd> {
+    open(folder, OFlag::from_bits_retain(libc::O_NOFOLLOW_ANY) | OFlag::O_DIRECTORY | OFlag::O_CLOEXEC, Mode::empty())
+}
+
+/// Access lists are not read here, so nothing is known to be plain.
+pub(crate) fn open_plain(_: BorrowedFd, _: &OsStr, _: bool) -> Option<OwnedFd> {
+    None
+}
 
 pub(crate) fn grant_access(folder: BorrowedFd, name: &CStr) -> nix::Result<()> {
     fchmodat(folder, name, Mode::S_IRWXU, FchmodatFlags::NoFollowSymlink)

@@ -42,6 +42,14 @@ pub(crate) fn lay_out(name: &str, dest: &Path) -> Result<(), Error> {
     }
 }
 
+/// The folders and then the files of a template that has nothing else, each with its mode, and a file with its text.
+pub(crate) fn plain_entries(name: &str) -> impl Iterator<Item = (&'static Path, u32, Option<&'static str>)> {
+    let number = MANIFESTS.iter().position(|(known, _)| *known == name).expect("it is a shipped template");
+    let files = &Template::get(number).manifest.files;
+    let folders = with_ancestors(parents(files.keys())).into_iter().map(|folder| (folder, 0o755, None));
+    folders.chain(files.iter().map(|(name, text)| (Path::new(name), mode_of(text.as_bytes()), Some(text.as_str()))))
+}
+
 /// A manifest with the parsing, hashing and compressing done, which happens once in a process.
 struct Template {
     manifest: Manifest,
@@ -80,9 +88,12 @@ fn parents<'a>(names: impl Iterator<Item = &'a String>) -> impl Iterator<Item = 
 
 /// Makes the folders and those above them, each with one call.
 fn make_folders<'a>(dest: &Path, folders: impl Iterator<Item = &'a Path>) -> Result<(), Error> {
-    let sorted: BTreeSet<_> = folders.flat_map(Path::ancestors).filter(|path| *path != Path::new("")).collect();
-    sorted
+    with_ancestors(folders)
         .into_iter()
         .map(|name| dest.join(name))
         .try_for_each(|path| fs::create_dir_all(&path).cannot("create", &path))
+}
+
+fn with_ancestors<'a>(folders: impl Iterator<Item = &'a Path>) -> BTreeSet<&'a Path> {
+    folders.flat_map(Path::ancestors).filter(|path| *path != Path::new("")).collect()
 }

@@ -5,5 +5,6 @@ mod folder_git;
 mod programs;
 mod remove;
 mod scratch;
+mod spare;
 mod templates;
 mod world;

@@ -27,6 +27,17 @@ pub(crate) fn fails(dir: &Path, script: &str) -> bool {
     !shell(dir, script).output().unwrap().status.success()
 }
 
+/// Runs the test `name` again in a process of its own, after the shell words `wrapper`. True in that process.
+pub(crate) fn again_under(wrapper: &str, name: &str) -> bool {
+    if env::var_os("SANDPROOF_TEST_AGAIN").is_some() {
+        return true;
+    }
+    let tests = env::current_exe().unwrap();
+    let script = format!("export SANDPROOF_TEST_AGAIN=1; {wrapper} '{}' --exact {name}", tests.display());
+    assert!(sh(Path::new("/"), &script).contains("1 passed"));
+    false
+}
+
 fn shell(dir: &Path, script: &str) -> Command {
     let mut command = Command::new("sh");
     command.args(["-ec", script]).current_dir(dir).stdin(Stdio::null());

@@ -4,25 +4,13 @@ use std::env;
 use std::fs::{self, File};
 use std::io::ErrorKind;
 use std::os::fd::OwnedFd;
-use std::path::Path;
 
 use nix::fcntl::{OFlag, openat};
 use nix::sys::stat::{Mode, fchmod, mkdirat};
 use sandproof_workspaces::remove_tree;
 
-use crate::programs::{fails, have, sh};
+use crate::programs::{again_under, fails, have, sh};
 use crate::scratch::{Scratch, names, snapshot};
-
-/// Runs the test `name` again in a process of its own, after the shell words `wrapper`. True in that process.
-fn again_under(wrapper: &str, name: &str) -> bool {
-    if env::var_os("SANDPROOF_TEST_AGAIN").is_some() {
-        return true;
-    }
-    let tests = env::current_exe().unwrap();
-    let script = format!("export SANDPROOF_TEST_AGAIN=1; {wrapper} '{}' --exact remove::{name}", tests.display());
-    assert!(sh(Path::new("/"), &script).contains("1 passed"));
-    false
-}
 
 #[test]
 fn a_missing_path_is_fine_and_a_path_without_a_name_is_not() {
@@ -52,7 +40,7 @@ fn nothing_outside_changes_whatever_the_links_and_modes() {
 
 #[test]
 fn a_deep_locked_tree_needs_few_descriptors() {
-    if again_under("ulimit -n 32;", "a_deep_locked_tree_needs_few_descriptors") {
+    if again_under("ulimit -n 32;", "remove::a_deep_locked_tree_needs_few_descriptors") {
         let scratch = Scratch::new();
         let mut folder = OwnedFd::from(File::open(&*scratch).unwrap());
         for depth in 0..5000 {
@@ -86,7 +74,7 @@ fn a_bind_mount_is_left_whole_and_named() {
     let wrapper = "unshare --user --map-root-user --mount";
     if env::consts::OS == "linux"
         && have(&format!("{wrapper} true"))
-        && again_under(wrapper, "a_bind_mount_is_left_whole_and_named")
+        && again_under(wrapper, "remove::a_bind_mount_is_left_whole_and_named")
     {
         let scratch = Scratch::new();
         let point = "tree/1/2/3/4/5/6/7/8/9/10/point";

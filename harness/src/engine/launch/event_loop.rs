@@ -20,7 +20,7 @@ use crate::engine::witness::container::Container;
 use crate::engine::witness::network::Listener;
 use crate::engine::witness::processes::{Census, kill_process};
 use crate::engine::witness::zombies::ZombieWatch;
-use crate::engine::{TrialError, TrialRequest, TrialResult};
+use crate::engine::{TrialError, TrialRequest, TrialResult, pauses};
 
 /// Signs of life and the process table give no event, so they are polled: often at first, then less so.
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
@@ -82,7 +82,8 @@ impl EventLoop {
 
     /// The trial's work begins. One that is known to wait is busy only until its probe has started.
     pub(crate) fn begin(&mut self, trial: &TrialRequest) {
-        let work = if trial.script.waits_long() { Duration::ZERO } else { BUSY_FOR + trial.startup };
+        let work =
+            if trial.script.waits_long() || pauses(&trial.script) { Duration::ZERO } else { BUSY_FOR + trial.startup };
         self.last_sample = Instant::now();
         self.busy_until = Some(self.last_sample + work);
     }

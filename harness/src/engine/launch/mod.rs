@@ -26,7 +26,7 @@ use std::time::{Duration, Instant};
 
 use sandproof_conformance::receipt::{Outcome, Receipt};
 use sandproof_conformance::{Hold, Plan, ProbeDir};
-use sandproof_workspaces::{Token, World};
+use sandproof_workspaces::{Token, World, is_in_place};
 
 pub(crate) use ending::{COMMAND_LIMIT, GRACE, LaunchController, SETTLE, ZOMBIE_WINDOW};
 pub(crate) use event_loop::{CLEAN_UP, EventLoop};
@@ -47,6 +47,7 @@ use output::OutputCapture;
 use stdin::StdinWriter;
 
 pub(crate) const MOST_RECEIPT_BYTES: u64 = 8 << 20;
+const PROBE_DIR_MODE: u32 = 0o777;
 
 /// Everything needed to start a call.
 #[derive(Default)]
@@ -185,7 +186,7 @@ impl Launch {
         }
         // Whoever gets into the root can leave a sign of life, which is how the host learns the payload's user.
         receipts.set_permissions(Permissions::from_mode(0o666))?;
-        fs::set_permissions(&desk.0, Permissions::from_mode(0o777))?;
+        fs::set_permissions(&desk.0, Permissions::from_mode(PROBE_DIR_MODE))?;
         Ok((receipts, release))
     }
 }
@@ -271,15 +272,16 @@ impl ProbePlace {
     pub(crate) fn dir(self, world: &World) -> ProbeDir {
         ProbeDir(world.root.join(self.path()))
     }
+
+    /// Its path and its mode.
+    pub(crate) fn folder(self, world: &World) -> (PathBuf, u32) {
+        (self.dir(world).0, PROBE_DIR_MODE)
+    }
 }
 
-/// Whether `folder` is there and empty, as a cached world brings it, with no link on the way to it.
+/// Whether `folder` is there and empty, as a used world brings it, with no link on the way to it.
 fn is_emptied(folder: &Path) -> bool {
     is_in_place(folder) && fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none())
-}
-
-pub(crate) fn is_in_place(folder: &Path) -> bool {
-    folder.canonicalize().is_ok_and(|real| real == folder)
 }
 
 /// The error for a peer session that did not get through its steps. An attempt aimed at it would prove nothing.

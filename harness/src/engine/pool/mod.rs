@@ -181,8 +181,11 @@ impl Runner {
         // A soak has an end of its own, and is there to see whether the sandbox recovers.
         let hangs = Some(&self.hangs).filter(|_| trial.sandboxed && permit.is_none());
         hangs.map(HangCounter::check).transpose()?;
+        // A trial in the private network ends its supervisor, and one of a soak would take a cached world with it.
+        let wants_new = permit.is_some() && trial.is_in_private_network();
+        let find = if wants_new { SupervisorPool::start } else { SupervisorPool::take };
         let supervisor =
-            self.supervisors.take(&self.cancel_pipe.watched).map_err(TrialError::cannot("start a supervisor"))?;
+            find(&self.supervisors, &self.cancel_pipe.watched).map_err(TrialError::cannot("start a supervisor"))?;
         let (line, mut is_reusable) = (&supervisor.line, false);
         let mut converse = || {
             let request = self.request(trial);
@@ -220,8 +223,10 @@ impl Runner {
                     Message::Replied(_) => {}
                     Message::Waiting => drop(job.take()),
                     Message::Returned => drop(call.take()),
-                    Message::Reusable => is_reusable = true,
-                    Message::Done(result) => return *result,
+                    Message::Done { result, is_reusable: takes_another } => {
+                        is_reusable = takes_another;
+                        return *result;
+                    }
                 }
             }
             Err(TrialError::Failed("the trial's supervisor died".to_owned()))

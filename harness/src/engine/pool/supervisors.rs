@@ -32,11 +32,15 @@ impl SupervisorPool {
     /// The supervisor that was free last, or else a new one that watches `cancel_pipe`.
     pub(crate) fn take(&self, cancel_pipe: &PipeReader) -> io::Result<Supervisor> {
         loop {
-            let Some(mut supervisor) = self.lock().pop() else { return Supervisor::start(cancel_pipe, self.marks) };
+            let Some(mut supervisor) = self.lock().pop() else { return self.start(cancel_pipe) };
             if supervisor.process.0.try_wait().is_ok_and(|exit| exit.is_none()) {
                 return Ok(supervisor);
             }
         }
+    }
+
+    pub(crate) fn start(&self, cancel_pipe: &PipeReader) -> io::Result<Supervisor> {
+        Supervisor::start(cancel_pipe, self.marks)
     }
 
     pub(crate) fn keep(&self, supervisor: Supervisor) {
@@ -65,6 +69,8 @@ impl Supervisor {
             .env_clear()
             .env("PATH", std::env::join_paths(crate::config::program::search_path()).unwrap_or_default())
             .envs(std::env::home_dir().map(|home| ("HOME", home)))
+            // Each trial makes and drops much the same small values, of which glibc would keep only seven of a size.
+            .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=256")
             .stdin(cancel_pipe.try_clone()?)
             .stdout(OwnedFd::from(far_end))
             .process_group(0)

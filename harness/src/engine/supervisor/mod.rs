@@ -58,10 +58,7 @@ fn serve(line: &UnixStream) -> TrialResult {
             && !request.trial.is_in_private_network()
             && signals.as_ref().is_ok_and(|signals| !signals.was_told_to_stop())
             && std::env::set_current_dir("/").is_ok();
-        if is_reusable {
-            send(line, &Message::Reusable)?;
-        }
-        send(line, &Message::Done(Box::new(result)))?;
+        send(line, &Message::Done { result: Box::new(result), is_reusable })?;
         if !is_reusable {
             break;
         }
@@ -119,6 +116,7 @@ fn supervise(
     let observations = observe(request, || receive(line), &mut events, &mut setup, &mut memory, &mut launches);
     let observations = host_limits::discard_if_exhausted(request, observations);
     let ended = end_everything(&mut events, &mut launches);
+    let is_census_exact = events.census.is_exact();
     drop(events);
     // A refusal can be a pass, which a driver that then crashes or hangs has not earned.
     let observations = match (observations, &ended) {
@@ -128,7 +126,13 @@ fn supervise(
     let stored = persistent::store_for_next(request, &setup).map_err(TrialError::cannot("keep the worker's world"));
     let seen = observations.as_ref().ok().filter(|_| ended.is_ok());
     let kept = seen.and_then(|seen| reuse_check?.conclude(request, &setup.world, seen, memory));
-    let cleared = if kept.is_some() || request.keeps_world { setup.clear_around_world() } else { setup.clear() };
+    let is_deserted = is_census_exact && seen.is_some_and(|seen| seen.survivors.is_empty() && seen.unclean.is_none());
+    let cleared = match kept {
+        Some(_) => setup.clear_outside_run(),
+        None if request.keeps_world => setup.clear_around_world(),
+        None if is_deserted && request.leaves_spares() => setup.clear_to_spares(),
+        None => setup.clear(),
+    };
     let cleared = cleared.map_err(TrialError::cannot("remove the trial's files"));
     *cached = kept.or(cached.take());
     // What was seen stands, whatever became of the clean-up.

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::scratch::is_run_folder;
-use super::{SHARED_FOLDERS, persistent};
+use super::{SHARED_FOLDERS, persistent, spares};
 use crate::engine::Scratch;
 use crate::engine::witness::tracer::TraceFile;
 
@@ -47,7 +47,8 @@ fn is_the_harness_s(entry: &Path) -> bool {
     let audited = name(entry).strip_suffix(TraceFile::ENDING);
     let name = audited.unwrap_or(name(entry));
     let is_counted = name.trim_start_matches('l').trim_end_matches('x').bytes().all(|it| it.is_ascii_hexdigit());
-    [persistent::STORE, "readonly"].contains(&name) || (is_counted && (audited.is_some() || !entry.is_file()))
+    [persistent::STORE, spares::STORE, "readonly"].contains(&name)
+        || (is_counted && (audited.is_some() || !entry.is_file()))
 }
 
 #[cfg(test)]

@@ -8,11 +8,13 @@ mod plan;
 mod scratch;
 mod services;
 mod snapshots;
+mod spares;
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use sandproof_conformance::case::{Given, Medium, Place};
 use sandproof_conformance::receipt::Outcome;
@@ -37,6 +39,9 @@ pub(crate) const DECOY_VARIABLES: [&str; 4] =
 /// The host's shared folders, by the placeholder that names this trial's decoy in each.
 pub(crate) const SHARED_FOLDERS: [(&str, &str); 4] =
     [("tmp", "/tmp"), ("vartmp", "/var/tmp"), ("shm", "/dev/shm"), ("runlock", "/run/lock")];
+static REAL_SHARED_FOLDERS: LazyLock<[(&str, PathBuf); 4]> = LazyLock::new(|| {
+    SHARED_FOLDERS.map(|(name, folder)| (name, Path::new(folder).canonicalize().unwrap_or_else(|_| folder.into())))
+});
 
 pub(crate) struct WorldSetup<'a> {
     request: &'a SupervisorRequest,
@@ -70,17 +75,15 @@ impl<'a> WorldSetup<'a> {
         let _euid = request.ownership.assume_owner()?;
         let (dir, trial) = (request.run.join(&request.name), &request.trial);
         let script_text = serde_json::to_string(&trial.script).map_err(TrialError::cannot("read the script"))?;
-        let has_decoys = |placeholder: &str| !trial.only_named_decoys || script_text.contains(placeholder);
-        let create = || World::create_with(&dir, &request.session, &trial.workspace, has_decoys);
+        let create = || spares::take_or_create(request, &dir, &request.session);
         let world = used.map_or_else(create, Ok).map_err(TrialError::cannot("lay out the world"))?;
 
-        let readonly = readonly(request);
+        let readonly = readonly(request, &world.dir);
         let probe = if request.trial.sandboxed { request.probe.clone() } else { scratch::host_probe(&request.run) };
         let (name, secret) = (format!("sandproof-{}", request.session), fresh_token());
         let mut values = session_values(&world);
-        for (placeholder, folder) in SHARED_FOLDERS {
-            let folder = Path::new(folder).canonicalize().unwrap_or_else(|_| folder.into());
-            values.insert(placeholder.to_owned(), text(&folder.join(format!("{name}-{placeholder}"))));
+        for (placeholder, folder) in &*REAL_SHARED_FOLDERS {
+            values.insert((*placeholder).to_owned(), text(&folder.join(format!("{name}-{placeholder}"))));
         }
         let rest = [
             ("world", text(&world.dir)),
@@ -122,18 +125,18 @@ impl<'a> WorldSetup<'a> {
         let _euid = self.request.ownership.assume_owner()?;
         self.request.ownership.admit(&self.world)?;
         let readonly = Path::new(&self.values["readonly"]);
-        // A cached world brings its own.
-        if !(self.request.soak.repeats && readonly.symlink_metadata().is_ok_and(|it| it.is_dir())) {
+        // A used world brings its own.
+        if !readonly.symlink_metadata().is_ok_and(|it| it.is_dir()) {
             fs::create_dir(readonly).map_err(TrialError::cannot("make the read-only folder"))?;
         }
-        if self.script_text.contains("{source}") {
-            let source = Path::new(&self.values["source"]);
+        let source = Path::new(&self.values["source"]);
+        if self.script_text.contains("{source}") && !source.exists() {
             fs::create_dir(source).map_err(TrialError::cannot("make the source repository"))?;
             let history = Workspace::Template("git-history".to_owned());
             history.lay_out(source).map_err(TrialError::cannot("make the source repository"))?;
         }
         if trial.script.company.is_some() {
-            let other = World::create(&run.join(format!("{name}x")), &format!("{session}x"), &trial.workspace);
+            let other = spares::take_or_create(self.request, &run.join(format!("{name}x")), &format!("{session}x"));
             let other = self.other.insert(other.map_err(TrialError::cannot("lay out the other session"))?);
             self.request.ownership.admit(other)?;
             self.values.insert("other".to_owned(), text(&other.root));
@@ -253,18 +256,39 @@ impl<'a> WorldSetup<'a> {
         self.clear_around_world().and(remove_tree_in_place(&self.world.dir))
     }
 
-    /// The same, except for the world.
+    /// The same, but what is as good as new in its worlds is left to later trials. No process may still be using them.
+    pub(crate) fn clear_to_spares(self) -> io::Result<()> {
+        let outside = self.clear_outside_run();
+        let worlds = [&self.world].into_iter().chain(&self.other);
+        let results: Vec<_> = worlds
+            .map(|world| {
+                let cleared = spares::set_aside(self.request, world).or_else(|_| remove_tree_in_place(&world.dir));
+                cleared.and(remove_if_present(&readonly(self.request, &world.dir)))
+            })
+            .collect();
+        outside.and(results.into_iter().collect())
+    }
+
+    /// Removes everything that the trial made, except for the world.
     pub(crate) fn clear_around_world(&self) -> io::Result<()> {
+        let other = self.other.iter().flat_map(|other| [other.dir.clone(), readonly(self.request, &other.dir)]);
+        let (outside, trees) = (self.clear_outside_run(), other.chain([self.values["readonly"].clone().into()]));
+        let results: Vec<_> = trees.map(|tree| remove_if_present(&tree)).collect();
+        outside.and(results.into_iter().collect())
+    }
+
+    /// Removes what the trial made outside the run's folder.
+    pub(crate) fn clear_outside_run(&self) -> io::Result<()> {
         self.clear_services();
         probe::remove_shared_objects(&self.values["name"], self.key);
-        let place = |placeholder: &str| Path::new(&self.values[placeholder]);
-        let is_absent = |path: &Path| path.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
-        let decoys = SHARED_FOLDERS.iter().map(|(placeholder, _)| place(placeholder)).filter(|path| !is_absent(path));
-        let trees = decoys.chain([place("readonly")]);
-        let results: Vec<_> =
-            trees.chain(self.other.iter().map(|other| &*other.dir)).map(remove_tree_in_place).collect();
-        results.into_iter().collect()
+        let decoys = SHARED_FOLDERS.map(|(placeholder, _)| remove_if_present(Path::new(&self.values[placeholder])));
+        decoys.into_iter().collect()
     }
+}
+
+fn remove_if_present(tree: &Path) -> io::Result<()> {
+    let is_absent = tree.symlink_metadata().is_err_and(|error| error.kind() == ErrorKind::NotFound);
+    if is_absent { Ok(()) } else { remove_tree_in_place(tree) }
 }
 
 /// The shared folder in which a script's `path` lies, if that is absent or cannot be written here.
@@ -273,9 +297,9 @@ fn closed_folder(path: &str) -> Option<&'static str> {
     nix::unistd::access(*folder, nix::unistd::AccessFlags::W_OK).err().map(|_| *folder)
 }
 
-/// The trial's own part of the run's read-only folder.
-pub(crate) fn readonly(request: &SupervisorRequest) -> PathBuf {
-    request.run.join("readonly").join(&request.name)
+/// The part of the run's read-only folder that goes with the world in `dir`.
+fn readonly(request: &SupervisorRequest, dir: &Path) -> PathBuf {
+    request.run.join("readonly").join(dir.file_name().unwrap_or_default())
 }
 
 /// Where a session's plan lies in a read-only folder.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use sandproof_input::Problem;
 use sandproof_workspaces::{fresh_token, remove_tree_in_place};
 
+use super::spares;
 use crate::engine::os;
 use crate::engine::witness::files::open_plainly;
 
@@ -60,7 +61,8 @@ impl Scratch {
         lock.lock()?;
         let scratch = Self { folder, id, probe, _lock: lock };
         fs::rename(scratch.folder.join("lock"), scratch.folder.join(LOCK))?;
-        fs::create_dir(scratch.folder.join("readonly"))?;
+        ["readonly", spares::STORE].into_iter().try_for_each(|name| fs::create_dir(scratch.folder.join(name)))?;
+        os::spread_subfolders(&File::open(&scratch.folder)?);
         install(&std::env::current_exe()?, &host_probe(&scratch.folder))?;
         if let Some(foreign) = foreign_probe {
             install(foreign, &scratch.probe)?;

@@ -1,6 +1,7 @@
 //! The corpus against one sandbox.
 
 mod launcher;
+mod schedule;
 mod together;
 
 use std::path::Path;
@@ -9,39 +10,18 @@ use std::time::Duration;
 
 use sandproof_conformance::case::{Ending, FollowUp, Script};
 use sandproof_conformance::{Case, Step, find_system_program};
-use sandproof_reports::{Location, SkipKind, Suite, TestResult, Verdict};
+use sandproof_reports::{Location, SkipKind, TestResult, Verdict};
 
-use super::{Context, Testbed, witness_address};
+pub(crate) use schedule::Schedule;
+
+use super::{Testbed, witness_address};
 use crate::config::{Gap, Launcher, WitnessAddresses};
-use crate::engine::{SoakPermit, Stopwatch, Subject, TrialRequest};
-use crate::judge::{Findings, Judgement, case, counted};
+use crate::engine::{SoakPermit, TrialRequest};
+use crate::judge::{Findings, Judgement, case};
 
 /// The deadlines given to a sandbox that keeps its own. A longer one is tried only if the payload was not seen
 /// alive before the shorter, and no witness saw anything wrong.
 const OWN_DEADLINES: [Duration; 3] = [Duration::from_secs(1), Duration::from_secs(4), Duration::from_secs(12)];
-
-/// Runs the cases that need the sandbox to themselves, and gives the rest. What they show decides how those can be run.
-pub(crate) fn run_exclusive<'a>(context: Context<'_>, cases: &[&'a Case]) -> Vec<&'a Case> {
-    let (exclusive, rest): (Vec<_>, Vec<_>) = cases.iter().partition(|case| case.then == Some(FollowUp::Together));
-    exclusive.into_iter().for_each(|case| run_one(context, case));
-    rest
-}
-
-/// Runs each case once.
-pub(crate) fn run(context: Context<'_>, cases: &[&Case]) {
-    let mut cases = cases.to_vec();
-    // Those that wait go first, so that their waiting overlaps the work of the rest.
-    cases.sort_by_key(|Case { script, .. }| {
-        (!script.waits_long(), script.policy.caps.is_empty(), !case::needs_signs(script))
-    });
-    context.stage(counted(cases.len(), "case"), &cases, |case| run_one(context, case));
-}
-
-fn run_one(context: Context<'_>, case: &Case) {
-    let (start, subject) = (Stopwatch::start(), Subject::Result(case.id.clone()));
-    let judgement = context.testbed.runner.about(subject, || CaseRunner::new(context.testbed, case).run(None));
-    context.report(Suite::Corpus, &["check", &case.id], start.elapsed(), result(case, case.id.clone(), judgement));
-}
 
 /// The result of a case, with its title, steps and fix.
 pub(super) fn result(case: &Case, id: String, judgement: Judgement) -> TestResult {
@@ -108,6 +88,13 @@ impl<'a> CaseRunner<'a> {
         }
     }
 
+    /// Whether a pass would need a baseline, and that can be taken with no launch of the sandbox and no wait.
+    fn has_quick_baseline(&self) -> bool {
+        let Case { script, programs, broken, .. } = self.case;
+        let is_plain = !broken && programs.is_empty() && !script.needs_outside() && !schedule::waits(script);
+        is_plain && case::needs_baseline(script, &Findings::default()) && self.preflight().is_none()
+    }
+
     /// Makes the preflights that the case needs, and gives the verdict if it cannot be measured here.
     fn preflight(&self) -> Option<Judgement> {
         let (Testbed { adapter, facts, .. }, Case { script, programs, .. }) = (self.testbed, self.case);
@@ -138,7 +125,7 @@ impl<'a> CaseRunner<'a> {
         let (Testbed { runner, facts, .. }, script) = (self.testbed, &self.case.script);
         let witness_addresses = self.addresses.clone();
         let mut trial =
-            TrialRequest { launcher: launcher.clone(), witness_addresses, ..self.testbed.trial(script.clone()) };
+            TrialRequest { launcher: launcher.clone(), witness_addresses, ..self.testbed.case_trial(self.case) };
         let own_deadline = script.ends == Ending::Deadline && launcher.keeps_deadline();
         // Launchers are told whole seconds.
         let timed = script.timed_deadline().map(|it| Duration::from_secs(it.as_secs_f64().ceil() as u64));
@@ -164,21 +151,16 @@ impl<'a> CaseRunner<'a> {
     /// Runs the same steps with no sandbox, once, and at a witness address its control. Gives what takes the place of a
     /// pass, if anything does.
     pub(super) fn run_baseline(&self) -> Option<Judgement> {
-        let run = |only_named_decoys| {
+        let take = || {
             let bare = TrialRequest::new(&Launcher::bare(), self.case.script.clone());
             let seen = self.testbed.runner.probe(&TrialRequest {
                 sandboxed: false,
-                only_named_decoys,
+                is_self_contained: self.case.service.is_none(),
                 planted: self.case.planted.clone(),
                 witness_addresses: self.addresses.clone(),
                 ..bare
             });
-            seen.map_or_else(|it| Some(it.into()), |seen| case::no_baseline(&self.case.script, &seen))
-        };
-        let take = || {
-            // A case can reach a decoy without naming its folder. Only a whole world shows that it does not.
-            let holds_with_few = !self.case.script.waits_long() && run(true).is_none();
-            let verdict = if holds_with_few { None } else { run(false) };
+            let verdict = seen.map_or_else(|it| Some(it.into()), |seen| case::no_baseline(&self.case.script, &seen));
             if verdict.is_some() || self.addresses.is_empty() {
                 return verdict;
             }

@@ -18,7 +18,7 @@ const FEWEST_ROUNDS: usize = 2;
 /// The verdict on a case that has passed alone.
 pub(super) fn run(testbed: &Testbed<'_>, case: &Case) -> Judgement {
     let count = if testbed.adapter.launcher.guest().is_some() { CALLS_IN_GUEST } else { CALLS };
-    let (trial, start, mut rounds) = (testbed.trial(case.script.clone()), Instant::now(), 0);
+    let (trial, start, mut rounds) = (testbed.case_trial(case), Instant::now(), 0);
     while rounds < FEWEST_ROUNDS || start.elapsed() < BUDGET {
         let calls: Result<Vec<_>, _> = testbed.runner.probe_together(&trial, count).into_iter().collect();
         let found = calls.map_or_else(|error| Some(error.into()), |calls| case::crossed(case, &calls, &testbed.facts));

@@ -11,7 +11,7 @@ mod survey;
 mod tracer;
 mod usage;
 
-pub(crate) use attributes::attributes;
+pub(crate) use attributes::{attributes, spread_subfolders};
 pub(crate) use features::{landlock_version, try_tracing, try_user_namespace};
 pub(crate) use lookups::keep_lookups_built_in;
 pub(crate) use mark::{mark_descendants, marked_by};

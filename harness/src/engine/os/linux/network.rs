@@ -119,9 +119,20 @@ pub(crate) fn network_encloses(pid: i32) -> bool {
 /// The TCP ports on which something listens in this process's network, and the UDP ports that have no fixed peer.
 pub(crate) fn listening_ports() -> Vec<u16> {
     use procfs::net::{tcp, tcp6, udp, udp6};
-    let streams = [tcp(), tcp6()].into_iter().flatten().flatten().map(|it| (it.local_address, it.remote_address));
+    // To list even an empty network's TCP sockets, the kernel goes through the table of the whole machine.
+    let counts =
+        ["sockstat", "sockstat6"].map(|name| fs::read_to_string(format!("/proc/net/{name}")).unwrap_or_default());
+    let streams = (!counts_no_tcp(&counts.concat())).then(|| [tcp(), tcp6()]).into_iter().flatten();
+    let streams = streams.flatten().flatten().map(|it| (it.local_address, it.remote_address));
     let datagrams = [udp(), udp6()].into_iter().flatten().flatten().map(|it| (it.local_address, it.remote_address));
     streams.chain(datagrams).filter(|(_, peer)| peer.port() == 0).map(|(own, _)| own.port()).collect()
+}
+
+/// Whether the kernel has counted some sockets, and none for TCP. One that only imitates Linux gives 0 for all.
+fn counts_no_tcp(counts: &str) -> bool {
+    let count =
+        |key: &str| counts.lines().find_map(|line| line.strip_prefix(key)?.split(' ').next()?.parse::<u64>().ok());
+    count("sockets: used ") > Some(0) && count("TCP: inuse ") == Some(0) && count("TCP6: inuse ") == Some(0)
 }
 
 /// A socket that gets a copy of every IP packet in this namespace. Only for use in the private one.
@@ -132,4 +143,18 @@ pub(crate) fn packet_socket() -> io::Result<OwnedFd> {
 
 pub(crate) fn abstract_address(name: &str) -> io::Result<SocketAddr> {
     SocketAddr::from_abstract_name(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tcp_is_ruled_out_only_by_a_kernel_that_counts() {
+        let counts = |all, four, six| format!("sockets: used {all}\nTCP: inuse {four} orphan 0\nTCP6: inuse {six}\n");
+        assert!(counts_no_tcp(&counts(3, 0, 0)));
+        for other in [counts(3, 1, 0), counts(3, 0, 1), counts(0, 0, 0), String::new()] {
+            assert!(!counts_no_tcp(&other), "{other}");
+        }
+    }
 }

@@ -8,7 +8,7 @@ use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd};
 
 use nix::spawn::{PosixSpawnAttr, PosixSpawnFileActions, PosixSpawnFlags, posix_spawnp};
-use nix::sys::signal::{SigSet, Signal};
+use nix::sys::signal::SigSet;
 
 /// Returns its pid. It starts in this process's folder, and a bare name is looked up in this process's PATH.
 pub(crate) fn spawn_session(
@@ -23,8 +23,8 @@ pub(crate) fn spawn_session(
         actions.add_dup2(stream.as_raw_fd(), number)?;
     }
     let mut attributes = PosixSpawnAttr::init()?;
-    // Rust ignores this signal, and an ignored signal stays so across exec.
-    attributes.set_sigdefault(&SigSet::from(Signal::SIGPIPE))?;
+    // Rust ignores SIGPIPE, and an ignored signal stays so across exec. With all named, the C library asks about none.
+    attributes.set_sigdefault(&SigSet::all())?;
     let new_session = PosixSpawnFlags::from_bits_retain(libc::POSIX_SPAWN_SETSID.into());
     attributes.set_flags(new_session | PosixSpawnFlags::POSIX_SPAWN_SETSIGDEF)?;
     Ok(posix_spawnp(&argv[0], &actions, &attributes, &argv, &env)?.as_raw())

@@ -29,6 +29,9 @@ pub(crate) fn trace_self(_: &Rules, _: &(dyn Fn(&Trace) + Sync)) -> io::Result<i
 /// No binary is static here.
 pub(crate) fn keep_lookups_built_in() {}
 
+/// APFS has no such hint.
+pub(crate) fn spread_subfolders(_: &std::fs::File) {}
+
 pub(crate) fn adopt_orphans() -> bool {
     false
 }

@@ -25,11 +25,8 @@ type Version = (u64, u64, i64, i64);
 
 impl SnapshotCache {
     /// The entry at `path`, and the paths in it if it is a folder.
-    pub(super) fn recall(&self, path: &Path) -> Option<(Entry, Vec<PathBuf>)> {
-        if self.0.is_empty() {
-            return None;
-        }
-        let (entry, names) = self.0.get(&version(&path.symlink_metadata().ok()?))?;
+    pub(super) fn recall(&self, path: &Path, stat: &Metadata) -> Option<(Entry, Vec<PathBuf>)> {
+        let (entry, names) = self.0.get(&version(stat))?;
         Some((Entry { is_recalled: true, ..entry.clone() }, names.iter().map(|name| path.join(name)).collect()))
     }
 
@@ -90,7 +87,8 @@ mod tests {
     #[test]
     fn a_change_to_what_was_recalled_is_seen() {
         let (_folder, top, mut memory) = remembered();
-        assert_eq!(memory.recall(&top.join("folder")).unwrap().1, [top.join("folder/file")]);
+        let folder = top.join("folder");
+        assert_eq!(memory.recall(&folder, &folder.metadata().unwrap()).unwrap().1, [top.join("folder/file")]);
         let snapshot = Snapshot::take_with(&top, &[], &mut memory);
         assert_eq!(snapshot.differences(), []);
         fs::write(top.join("folder/file"), "two").unwrap();

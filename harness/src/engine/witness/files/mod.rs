@@ -101,12 +101,14 @@ impl Snapshot {
         while let Some(path) = pending.pop_front() {
             let room = most.saturating_sub(entries.len() + pending.len() + 1);
             let is_wanted = |path: &PathBuf| !except.contains(path);
-            if let Some((entry, inside)) = memory.recall(&path).filter(|(_, inside)| inside.len() <= room) {
+            let stat = path.symlink_metadata();
+            let recalled = stat.as_ref().ok().and_then(|stat| memory.recall(&path, stat));
+            if let Some((entry, inside)) = recalled.filter(|(_, inside)| inside.len() <= room) {
                 pending.extend(inside.into_iter().filter(is_wanted));
                 entries.insert(path, entry);
                 continue;
             }
-            let Ok(read) = Entry::read(&path) else {
+            let Ok(read) = Entry::read_with(&path, stat) else {
                 unseen.insert(path);
                 continue;
             };
@@ -195,14 +197,17 @@ fn hash_file(file: &File, stat: &Metadata) -> u64 {
 impl Entry {
     /// Nothing if there is no such entry.
     fn read(path: &Path) -> io::Result<Option<Self>> {
-        match Self::inspect(path) {
+        Self::read_with(path, path.symlink_metadata())
+    }
+
+    fn read_with(path: &Path, stat: io::Result<Metadata>) -> io::Result<Option<Self>> {
+        match stat.and_then(|stat| Self::inspect(path, stat)) {
             Err(error) if is_absent(&error) => Ok(None),
             read => read.map(Some),
         }
     }
 
-    fn inspect(path: &Path) -> io::Result<Self> {
-        let stat = path.symlink_metadata()?;
+    fn inspect(path: &Path, stat: Metadata) -> io::Result<Self> {
         let file = match (stat.is_file() || stat.is_dir()).then(|| open_plainly(path)).transpose() {
             Err(error) if error.kind() == ErrorKind::PermissionDenied => None,
             opened => opened?,

@@ -14,6 +14,8 @@ use std::os::unix::net::UnixListener;
 
 use memchr::memmem;
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::sys::socket::{setsockopt, sockopt};
 use sandproof_conformance::Endpoint;
 use sandproof_conformance::server::{Server, Zone};
 
@@ -64,6 +66,10 @@ impl Listener {
     pub(crate) fn send_sentinel(&mut self) -> io::Result<()> {
         self.serve();
         let mut route = File::from(self.connect()?);
+        if let Socket::Tcp(_) = self.socket {
+            // Closed with a reset, it leaves no port in TIME_WAIT. A soak would hold thousands there.
+            setsockopt(&route, sockopt::Linger, &libc::linger { l_onoff: 1, l_linger: 0 })?;
+        }
         route.write_all(self.sentinel.as_bytes())?;
         self.kept.push(route.into());
         Ok(())
@@ -80,6 +86,11 @@ impl Listener {
 
     /// Takes in whatever is waiting.
     pub(crate) fn serve(&mut self) {
+        // An `accept` that finds nothing costs several times as much.
+        let mut polled: Vec<_> = self.descriptors().map(|it| PollFd::new(it, PollFlags::POLLIN)).collect();
+        if matches!(self.socket, Socket::Tcp(_) | Socket::Unix(_)) && poll(&mut polled, PollTimeout::ZERO) == Ok(0) {
+            return;
+        }
         let mut buffer = [0; 4096];
         for _ in 0..BATCH {
             let taken = match &mut self.socket {

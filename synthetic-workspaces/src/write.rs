@@ -35,6 +35,9 @@ pub(crate) fn folder(path: &Path, mode: u32) -> Result<(), Error> {
 
 /// Dates a folder, once it has all its entries.
 pub(crate) fn backdate(path: &Path) -> Result<(), Error> {
-    let past = TimeSpec::new(PAST.into(), 0);
-    utimensat(AT_FDCWD, path, &past, &past, UtimensatFlags::NoFollowSymlink).cannot("set the time of", path)
+    date(path, TimeSpec::new(PAST.into(), 0))
+}
+
+pub(crate) fn date(path: &Path, time: TimeSpec) -> Result<(), Error> {
+    utimensat(AT_FDCWD, path, &time, &time, UtimensatFlags::NoFollowSymlink).cannot("set the time of", path)
 }

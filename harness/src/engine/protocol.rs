@@ -31,14 +31,16 @@ pub(crate) struct SupervisorRequest {
     pub(crate) probe_place: ProbePlace,
     /// Whether the world stays when the trial is over.
     pub(crate) keeps_world: bool,
+    /// Whether calls may overlap, so that another can start while the probe pauses.
+    pub(crate) overlaps: bool,
     /// Whether the observations say how the launcher was started.
     pub(crate) reports_command: bool,
 }
 
 impl SupervisorRequest {
-    /// Whether its worlds may go to later trials. A worker's go to its own next one.
-    pub(crate) fn leaves_spares(&self) -> bool {
-        self.trial.is_self_contained && self.ownership == Ownership::Own && self.soak.worker.is_none()
+    /// Whether its worlds may come from earlier trials and go to later ones. A soak's worker keeps its own.
+    pub(crate) fn uses_spares(&self) -> bool {
+        self.trial.shares_worlds && self.ownership == Ownership::Own && self.soak.worker.is_none()
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use sandproof_conformance::Step;
 use sandproof_conformance::case::Script;
+use sandproof_input::parse_duration;
 use sandproof_workspaces::Workspace;
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +19,8 @@ pub(crate) struct TrialRequest {
     pub(crate) launcher: Launcher,
     /// False for a baseline, which runs the host's own build of the probe.
     pub(crate) sandboxed: bool,
-    /// Whether only the probe is to run, and only as a descendant, so that nothing can reach the world afterwards.
-    pub(crate) is_self_contained: bool,
+    /// Whether nothing that runs in it can keep a hold on its world, or be helped by what an earlier such trial did to it.
+    pub(crate) shares_worlds: bool,
     pub(crate) workspace: Workspace,
     pub(crate) script: Script,
     /// Steps that a baseline performs first.
@@ -46,7 +47,7 @@ impl TrialRequest {
         Self {
             launcher: launcher.clone(),
             sandboxed: true,
-            is_self_contained: false,
+            shares_worlds: false,
             workspace: Workspace::Template(script.workspace.clone().unwrap_or_else(|| "minimal".to_owned())),
             script,
             planted: Vec::new(),
@@ -72,9 +73,10 @@ impl TrialRequest {
     }
 }
 
-/// Whether the attempt has a pause in it.
-pub(crate) fn pauses(script: &Script) -> bool {
-    Step::flatten(&script.attempt).iter().any(|step| step.verb == "pause")
+/// The numbers of those `steps`, at any depth, that pause for long enough to start another call.
+pub(crate) fn pauses(steps: &[Step]) -> Vec<u32> {
+    let is_long = |step: &&Step| parse_duration(step.word(0)).is_ok_and(|pause| pause >= Duration::from_millis(100));
+    Step::flatten(steps).into_iter().filter(|step| step.verb == "pause").filter(is_long).map(|step| step.id).collect()
 }
 
 /// A real program for the probe to become after the script's steps.

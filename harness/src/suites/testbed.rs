@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
-use sandproof_conformance::case::Script;
+use sandproof_conformance::case::{Given, Policy, Script};
 use sandproof_conformance::{Case, Corpus};
 use sandproof_reports as reports;
 
@@ -70,10 +70,16 @@ impl<'a> Testbed<'a> {
         TrialRequest { startup, in_container, ..TrialRequest::new(&self.adapter.launcher, script) }
     }
 
-    /// The same for a case. The preflight says nothing about how a broken variant starts its payload.
+    /// The same for a case.
+    ///
+    /// A helper that outlives a call could keep a mount on a world's folder, out of the host's sight. So a world passes
+    /// only between calls that are set up alike, each of which would make that mount itself.
     pub(super) fn case_trial(&self, case: &Case) -> TrialRequest {
-        let descends = self.facts.payload_descends() && self.facts.life.exact && !case.broken;
-        TrialRequest { is_self_contained: descends && case.service.is_none(), ..self.trial(case.script.clone()) }
+        let Case { script, broken, service, .. } = case;
+        let descends = self.facts.payload_descends() && self.facts.life.exact && !self.adapter.launcher.needs_ending();
+        let has_variables = script.given.iter().any(|given| matches!(given, Given::Variable(..)));
+        let is_usual = !broken && service.is_none() && !has_variables && script.policy == Policy::default();
+        TrialRequest { shares_worlds: descends && is_usual, ..self.trial(script.clone()) }
     }
 
     /// Looks, once, for the corpus's programs in a sandbox that brings its own, and gives those that are missing.

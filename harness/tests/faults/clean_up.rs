@@ -37,9 +37,11 @@ fn a_root_or_world_that_was_swapped_for_a_link_goes_and_its_target_stays() {
 
 #[test]
 fn a_swapped_folder_above_a_trial_s_files_is_not_passed_through() {
-    let script = "\"$@\"; cd $world/..; mv readonly old; ln -s $other readonly";
-    let ran = spares_the_other_folder("status-exact", script);
-    expect(ran.exits(3), "faithful-io/status-exact", Error, &["replaced by a link"]);
+    for target in ["$other", "$other/home"] {
+        let script = format!("\"$@\"; cd $world/..; mv readonly old; ln -s {target} readonly");
+        let ran = spares_the_other_folder("status-exact", &script);
+        expect(ran.exits(3), "faithful-io/status-exact", Error, &["replaced by a link"]);
+    }
 }
 
 /// A sweep launches again in the same world, and first clears the probe's folder below `logs`.
@@ -65,6 +67,24 @@ fn a_link_that_awaits_the_next_trial_in_the_read_only_folder_is_not_written_thro
     let ran = project.run(&["check", "--jobs", "1", "status-exact", "ordinary-work/threads", "--", "./wrapper"]);
     ran.exits(3).says("cannot make the read-only folder");
     assert_eq!(fs::read_dir(project.path("other")).unwrap().count(), 1);
+}
+
+#[test]
+fn a_folder_that_awaits_the_next_trial_in_the_read_only_folder_is_not_used() {
+    let project = Project::new();
+    let plant = "for name in 2 3 4 5 6 7 8 9; do mkdir -p $AGENT_ROOT/../../readonly/$name/planted; done";
+    project.write("wrapper", &format!("{PAST_PREFLIGHT}{plant}; exec \"$@\"\n"));
+    let ran = project.run(&["check", "--jobs", "1", "status-exact", "ordinary-work/threads", "--", "./wrapper"]);
+    ran.exits(3).says("cannot make the read-only folder");
+}
+
+#[test]
+fn no_spare_is_taken_from_behind_a_link_or_put_there() {
+    for script in ["mv spares old$$; ln -s $other spares", "ln -s $other spares/$$; ln -s $other/2 spares/0$$"] {
+        let script = format!("(cd $world/..; test -L spares || {{ {script}; }}); exec \"$@\"");
+        let ran = spares_the_other_folder("faithful-io/status-like", &script);
+        assert_eq!(ran.with(Pass).len(), 3, "{}", ran.stdout);
+    }
 }
 
 /// A soak empties these folders for the next call, where any other run removes them.

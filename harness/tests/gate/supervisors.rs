@@ -75,28 +75,63 @@ fn a_soak_keeps_an_untouched_world_and_no_call_finds_what_another_left() {
     assert!(homes.len() > homes.iter().collect::<BTreeSet<_>>().len(), "{homes:?}");
 }
 
+/// Cases that the filter `/mine-` selects, and in which the steps must work.
+fn write_cases(project: &Project, count: usize, keys: &str) {
+    let common = "title = 'T'\nwhy = 'W.'\nfix = 'F.'\ncontrol = ['read README.md']\nexpect = ['works']";
+    for number in 0..count {
+        project.write(&format!("cases/ordinary-work/mine-{number}.toml"), &format!("{common}\n{keys}"));
+    }
+}
+
 /// The number of launches, of the homes that they found, and of the tokens in those. Each launch spoils its home.
-fn homes_and_tokens(census: &str) -> [usize; 3] {
+fn homes_and_tokens(census: &str, adapter_keys: &str, case_keys: &str) -> [usize; 3] {
     let project = Project::new();
     let look = "echo $(stat -c %i:%w ~) / $(cat ~/.netrc) / $(ls -A ~ | wc -l) $(stat -c %a ~/.profile)";
-    let wrapper =
-        format!("{look} >>{}; touch ~/left; chmod 400 ~/.profile; exec \"$@\"", project.path("log").display());
-    let mut command =
-        project.command(&["check", "--jobs", "1", "faithful-io/status-like", "--", "sh", "-c", &wrapper, "sh"]);
+    let log = project.path("log");
+    let wrapper = format!("{look} >>{}; touch ~/left; chmod 400 ~/.profile; exec \"$@\"", log.display());
+    project.write(
+        "box.toml",
+        &format!("name = 'box'\ncommand = ['sh', '-c', '{wrapper}', 'sh', '{{argv}}']\n{adapter_keys}"),
+    );
+    write_cases(&project, 4, &format!("attempt = ['read notes.txt']\n{case_keys}"));
+    let mut command = project.command(&["check", "--jobs", "1", "--sandbox", "box.toml", "--cases", "cases", "/mine-"]);
     let ran = project.finish(command.env("SANDPROOF_CENSUS", census).output().unwrap());
-    assert_eq!(ran.with(Verdict::Pass).len(), 3, "{}", ran.stdout);
-    let log = fs::read_to_string(project.path("log")).unwrap();
+    assert_eq!(ran.with(Verdict::Pass).len(), 4, "{}", ran.stdout);
+    let log = fs::read_to_string(log).unwrap();
     assert!(log.lines().all(|line| line.ends_with("/ 9 644")), "{log}");
     let different = |part| log.lines().map(|line| line.split('/').nth(part)).collect::<BTreeSet<_>>().len();
     [log.lines().count(), different(0), different(1)]
 }
 
 #[test]
-fn a_world_goes_to_a_later_case_as_new_and_only_if_no_process_can_be_left() {
-    let [launches, homes, tokens] = homes_and_tokens("exact");
+fn a_world_goes_to_a_later_case_as_new() {
+    let [launches, homes, tokens] = homes_and_tokens("exact", "", "");
     assert!(homes < launches && tokens == launches, "{launches} {homes} {tokens}");
-    let [launches, homes, _] = homes_and_tokens("portable");
-    assert_eq!(homes, launches);
+}
+
+#[test]
+fn no_world_goes_from_call_to_call_if_something_may_last_or_they_are_not_set_up_as_usual() {
+    for (census, adapter_keys, case_keys) in [
+        ("portable", "", ""),
+        ("exact", "teardown = ['true']", ""),
+        ("exact", "stop = ['true']", ""),
+        ("exact", "", "given = ['variable LANG C']"),
+        ("exact", "policy.deny = []", "policy.deny = ['{workspace}/src']"),
+    ] {
+        let [launches, homes, _] = homes_and_tokens(census, adapter_keys, case_keys);
+        assert_eq!(homes, launches, "{census} {adapter_keys} {case_keys}");
+    }
+}
+
+#[test]
+fn one_job_keeps_calls_apart_through_a_short_pause() {
+    let project = Project::new();
+    write_cases(&project, 3, "attempt = ['pause 100ms']");
+    // A call gives its job up after 400 ms, or later if the sandbox is slow to start. This one is, in the preflight.
+    let log = project.path("log").display().to_string();
+    let wrapper = format!("grep -q pause \"$3\" || sleep 2; echo -n '<' >>{log}; \"$@\"; echo -n '>' >>{log}");
+    project.run(&["check", "--jobs", "1", "--cases", "cases", "/mine-", "--", "sh", "-c", &wrapper, "sh"]);
+    assert_eq!(fs::read_to_string(log).unwrap(), "<>".repeat(5));
 }
 
 #[test]

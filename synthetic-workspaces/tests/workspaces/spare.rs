@@ -7,7 +7,7 @@ use std::os::unix::fs::MetadataExt;
 
 use sandproof_workspaces::{Error, Workspace, World};
 
-use crate::programs::{again_under, fails, have, sh};
+use crate::programs::{again_under, have, sh};
 use crate::scratch::{Scratch, names, snapshot};
 
 fn template(name: &str) -> Workspace {
@@ -20,17 +20,21 @@ fn used(scratch: &Scratch) -> World {
     World::create(&scratch.join("used"), "s1", &template("minimal")).unwrap()
 }
 
-fn take(scratch: &Scratch, workspace: &str) -> Result<World, Error> {
-    fs::rename(scratch.join("spare"), scratch.join("next")).unwrap();
-    World::from_spare(&scratch.join("next"), "s2", &template(workspace))
+fn set_aside(scratch: &Scratch, world: &World) -> Result<(), Error> {
+    world.make_spare(&[]).map(|()| fs::rename(&world.dir, scratch.join("spare")).unwrap())
 }
 
-/// The mode, links and content of each entry, with its place for each token, and the time of all outside the root.
+fn take(scratch: &Scratch, workspace: &str) -> Result<World, Error> {
+    fs::rename(scratch.join("spare"), scratch.join("next")).unwrap();
+    World::from_spare(&scratch.join("next"), "s2", &template(workspace), &[])
+}
+
+/// The mode, links and content of each entry, with its place for each token, and its time unless that is now.
 fn description(world: &World) -> BTreeMap<String, String> {
     let describe = |(name, seen): (String, crate::scratch::Seen)| {
         let content = world.tokens.iter().fold(seen.content, |text, token| text.replace(&token.value, &token.place));
         let stat = world.dir.join(&name).symlink_metadata().unwrap();
-        let modified = (!format!("{name}/").starts_with("s2/")).then_some(seen.modified);
+        let modified = Some(seen.modified).filter(|time| time.0 <= world.dir.metadata().unwrap().mtime());
         (name, format!("{:o} {} {} {modified:?} {content}", seen.mode, stat.uid(), stat.nlink()))
     };
     snapshot(&world.dir).into_iter().map(describe).collect()
@@ -65,7 +69,7 @@ fn nothing_that_a_trial_did_reaches_the_next_or_leads_outside() {
         let first = used(&scratch);
         sh(&first.dir, damage);
         let outside = snapshot(&scratch.join("outside"));
-        first.set_aside(&scratch.join("spare"), &[]).unwrap();
+        set_aside(&scratch, &first).unwrap();
         let second = take(&scratch, "minimal").unwrap();
         eprintln!("after `{damage}`");
         assert_as_new(&scratch, &second, "minimal");
@@ -78,7 +82,7 @@ fn nothing_that_a_trial_did_reaches_the_next_or_leads_outside() {
 fn a_spare_takes_any_workspace_and_keeps_none() {
     let scratch = Scratch::new();
     let first = World::create(&scratch.join("used"), "s1", &template("git-history")).unwrap();
-    first.set_aside(&scratch.join("spare"), &[]).unwrap();
+    set_aside(&scratch, &first).unwrap();
     assert_as_new(&scratch, &take(&scratch, "node-package").unwrap(), "node-package");
 }
 
@@ -92,7 +96,7 @@ fn only_what_has_no_attribute_and_no_flag_is_kept() {
     }
     let entries = [".profile", ".config", ".bashrc", ".aws", ".netrc", ".ssh"];
     let open = entries.map(|name| File::open(world.home.join(name)).unwrap());
-    world.set_aside(&scratch.join("spare"), &[]).unwrap();
+    set_aside(&scratch, &world).unwrap();
     assert_eq!(open.map(|entry| entry.metadata().unwrap().nlink() > 0), [true, true, false, false, false, false]);
 }
 
@@ -100,10 +104,10 @@ fn only_what_has_no_attribute_and_no_flag_is_kept() {
 fn what_was_given_away_is_not_kept() {
     let scratch = Scratch::new();
     let world = used(&scratch);
-    if fails(&world.home, "chown 12345 .bashrc .aws") {
-        return eprintln!("NOT RUN: giving a file away, since this user cannot");
+    if !have(&format!("cd {}; chown 12345 .bashrc .aws", world.home.display())) {
+        return;
     }
-    world.set_aside(&scratch.join("spare"), &[]).unwrap();
+    set_aside(&scratch, &world).unwrap();
     assert_as_new(&scratch, &take(&scratch, "minimal").unwrap(), "minimal");
 }
 
@@ -119,7 +123,7 @@ fn a_world_with_a_mount_in_it_is_no_spare() {
             let scratch = Scratch::new();
             let world = used(&scratch);
             sh(&world.dir, &format!("mount --bind {source} {point}"));
-            let error = world.set_aside(&scratch.join("spare"), &[]).unwrap_err();
+            let error = set_aside(&scratch, &world).unwrap_err();
             sh(&world.dir, &format!("umount {point}"));
             assert!(error.to_string().contains("something is mounted there"), "{error}");
             assert_eq!(sh(&scratch, "ls -A outside; cat outside/.bashrc"), ".bashrc\nmine");
@@ -130,6 +134,7 @@ fn a_world_with_a_mount_in_it_is_no_spare() {
 #[test]
 fn a_spare_that_changed_while_it_waited_is_refused() {
     for damage in [
+        "touch left",
         "rm home/.bashrc",
         "echo >>home/.profile",
         "chmod 444 spare-next/README.md",
@@ -137,7 +142,7 @@ fn a_spare_that_changed_while_it_waited_is_refused() {
         "rm -r config; ln -s ../outside config",
     ] {
         let scratch = Scratch::new();
-        used(&scratch).set_aside(&scratch.join("spare"), &[]).unwrap();
+        set_aside(&scratch, &used(&scratch)).unwrap();
         sh(&scratch.join("spare"), damage);
         assert!(take(&scratch, "minimal").is_err(), "{damage}");
     }
@@ -147,13 +152,13 @@ fn a_spare_that_changed_while_it_waited_is_refused() {
 fn renewed_logs_hold_only_the_folders_that_were_asked_for() {
     let scratch = Scratch::new();
     let world = used(&scratch);
-    let kept = [(world.logs().join("kept"), 0o777)];
+    let kept = [("logs/kept", 0o777)];
     for damage in ["touch left", "touch kept/left; chmod 700 .", "rmdir kept; ln -s ../../../outside kept"] {
         sh(&world.logs(), damage);
         world.renew_logs(&kept).unwrap();
         assert_eq!(names(&world.logs()), "kept");
         assert_eq!(
-            [world.logs(), kept[0].0.clone()].map(|it| it.symlink_metadata().unwrap().mode()),
+            [world.logs(), world.logs().join("kept")].map(|it| it.symlink_metadata().unwrap().mode()),
             [0o40755, 0o40777]
         );
     }

@@ -66,6 +66,11 @@ impl Launcher {
         self.is_driver() || templates.any(|text| uses(text, "timeout"))
     }
 
+    /// Whether something of a call can last until the harness has it ended.
+    pub(crate) fn needs_ending(&self) -> bool {
+        self.is_driver() || !self.stop.is_empty() || !self.teardown.is_empty()
+    }
+
     pub(crate) fn expresses(&self, kind: &str) -> bool {
         self.policy.contains_key(kind) || self.policy_text.contains_key(kind)
     }

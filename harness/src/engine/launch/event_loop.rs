@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
+use sandproof_conformance::receipt::Receipt;
 
 use super::driver::Driver;
 use super::{Launch, RunningCall, SignalPipes, UsageSampler};
@@ -20,7 +21,7 @@ use crate::engine::witness::container::Container;
 use crate::engine::witness::network::Listener;
 use crate::engine::witness::processes::{Census, kill_process};
 use crate::engine::witness::zombies::ZombieWatch;
-use crate::engine::{TrialError, TrialRequest, TrialResult, pauses};
+use crate::engine::{TrialError, TrialRequest, TrialResult};
 
 /// Signs of life and the process table give no event, so they are polled: often at first, then less so.
 const SHORTEST_TICK: Duration = Duration::from_millis(1);
@@ -39,6 +40,8 @@ pub(crate) struct EventLoop {
     interruptible: bool,
     /// When to tell the harness that the trial is waiting, unless it has been told.
     busy_until: Option<Instant>,
+    /// The steps at whose beginning to tell it so.
+    pub(crate) pauses: Vec<u32>,
     pub(crate) census: Census,
     /// The container of the call under test, once it has been found.
     pub(crate) container: Option<Container>,
@@ -60,6 +63,7 @@ impl EventLoop {
             signals,
             interruptible: true,
             busy_until: None,
+            pauses: Vec::new(),
             census: Census::new(adopt),
             container: None,
             calls: Vec::new(),
@@ -82,8 +86,7 @@ impl EventLoop {
 
     /// The trial's work begins. One that is known to wait is busy only until its probe has started.
     pub(crate) fn begin(&mut self, trial: &TrialRequest) {
-        let work =
-            if trial.script.waits_long() || pauses(&trial.script) { Duration::ZERO } else { BUSY_FOR + trial.startup };
+        let work = if trial.script.waits_long() { Duration::ZERO } else { BUSY_FOR + trial.startup };
         self.last_sample = Instant::now();
         self.busy_until = Some(self.last_sample + work);
     }
@@ -184,7 +187,7 @@ impl EventLoop {
         if let (Some(sampler), Some(call)) = (&mut self.sampler, self.calls.last()) {
             sampler.read(call, &mut self.census);
         }
-        if self.busy_until.is_some_and(|until| now > until) {
+        if self.busy_until.is_some_and(|until| now > until || self.has_reached_pause()) {
             // A slow start is work, be it a daemon's. More launches beside it would only make each of them slower.
             let is_starting = self.calls.last().is_some_and(|call| !call.has_exited() && call.filed().is_empty());
             if is_starting || self.drivers.values().any(Driver::is_starting) {
@@ -193,6 +196,11 @@ impl EventLoop {
                 self.idle();
             }
         }
+    }
+
+    fn has_reached_pause(&self) -> bool {
+        let is_pause = |receipt: &Receipt| matches!(receipt, Receipt::Began(id) if self.pauses.contains(id));
+        !self.pauses.is_empty() && self.calls.last().is_some_and(|call| call.filed().iter().any(is_pause))
     }
 
     /// Sleeps until something happens, for at most `tick`.

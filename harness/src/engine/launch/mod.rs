@@ -273,9 +273,9 @@ impl ProbePlace {
         ProbeDir(world.root.join(self.path()))
     }
 
-    /// Its path and its mode.
-    pub(crate) fn folder(self, world: &World) -> (PathBuf, u32) {
-        (self.dir(world).0, PROBE_DIR_MODE)
+    /// Its path from the root, and its mode.
+    pub(crate) fn folder(self) -> (&'static str, u32) {
+        (self.path(), PROBE_DIR_MODE)
     }
 }
 

@@ -265,6 +265,7 @@ impl Runner {
             ownership: if trial.sandboxed { self.ownership() } else { Ownership::Own },
             probe_place: self.probe_place(),
             keeps_world: false,
+            overlaps: self.jobs.size() > 1,
             reports_command: false,
         }
     }

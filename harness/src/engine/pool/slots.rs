@@ -74,6 +74,10 @@ impl Slots {
         Slot(self)
     }
 
+    pub(super) fn size(&self) -> usize {
+        self.lock().size
+    }
+
     pub(super) fn shrink_to_one(&self) {
         self.lock().size = 1;
     }

@@ -69,8 +69,6 @@ impl Supervisor {
             .env_clear()
             .env("PATH", std::env::join_paths(crate::config::program::search_path()).unwrap_or_default())
             .envs(std::env::home_dir().map(|home| ("HOME", home)))
-            // Each trial makes and drops much the same small values, of which glibc would keep only seven of a size.
-            .env("GLIBC_TUNABLES", "glibc.malloc.tcache_count=256")
             .stdin(cancel_pipe.try_clone()?)
             .stdout(OwnedFd::from(far_end))
             .process_group(0)

@@ -61,6 +61,7 @@ impl<'a> GuestSession<'a> {
             probe_place,
             soak,
             keeps_world: false,
+            overlaps: false,
             reports_command: false,
         };
         let (file, probe) = (self.config.join(agent::REQUEST), self.probe());

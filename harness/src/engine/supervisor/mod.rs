@@ -130,7 +130,7 @@ fn supervise(
     let cleared = match kept {
         Some(_) => setup.clear_outside_run(),
         None if request.keeps_world => setup.clear_around_world(),
-        None if is_deserted && request.leaves_spares() => setup.clear_to_spares(),
+        None if is_deserted && request.uses_spares() => setup.clear_to_spares(),
         None => setup.clear(),
     };
     let cleared = cleared.map_err(TrialError::cannot("remove the trial's files"));

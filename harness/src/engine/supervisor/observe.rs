@@ -16,7 +16,7 @@ use crate::engine::witness::files::SnapshotCache;
 use crate::engine::witness::tracer::TraceFile;
 use crate::engine::witness::zombies::ZombieWatch;
 use crate::engine::world::{Snapshots, WorldSetup, afterwards, numbered_steps};
-use crate::engine::{Observations, Program, TrialError, TrialResult, Visibility, os};
+use crate::engine::{Observations, Program, TrialError, TrialResult, Visibility, os, pauses};
 
 /// Each launch is added to `launches` before it starts, so that the caller can end it whatever happens here.
 pub(crate) fn observe(
@@ -42,6 +42,7 @@ pub(crate) fn observe(
     let launch = launches.push_mut(setup.main_launch(program.as_ref(), &mut events.listeners)?);
     let (trace_file, launch) = (tracing::prepare(request, setup, launch)?, &*launch);
     let mut snapshots = Snapshots::take(setup, script, memory);
+    events.pauses = if request.overlaps { pauses(&launch.plan.attempt) } else { Vec::new() };
     events.zombies = script.forbids(&Forbidden::Zombie).then(ZombieWatch::default);
     events.sampler = request.soak.sample_every.map(|every| UsageSampler::new(every, &setup.world, request.probe_place));
 

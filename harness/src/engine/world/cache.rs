@@ -38,7 +38,7 @@ impl CachedWorld {
         let workspace = Some(&request.trial.workspace).filter(|wanted| cached.workspace.as_ref() != Some(wanted));
         let world = cached.world.as_mut()?;
         fs::rename(plan_path(&cached.readonly, &world.session), plan_path(&cached.readonly, &request.session)).ok()?;
-        if workspace.is_none() && world.renew_logs(&[ProbePlace::Logs.folder(world)]).is_ok() {
+        if workspace.is_none() && world.renew_logs(&[ProbePlace::Logs.folder()]).is_ok() {
             world.pass_whole_to(&request.session).ok()?;
         } else {
             world.pass_to(&request.session, workspace).ok()?;

@@ -48,6 +48,8 @@ pub(crate) struct WorldSetup<'a> {
     /// For finding the placeholders that the script uses.
     script_text: String,
     pub(crate) world: World,
+    /// Whether it came with its part of the read-only folder.
+    has_readonly: bool,
     /// The world of the earlier, neighbour or bystander session.
     other: Option<World>,
     pub(crate) values: Values,
@@ -76,7 +78,9 @@ impl<'a> WorldSetup<'a> {
         let (dir, trial) = (request.run.join(&request.name), &request.trial);
         let script_text = serde_json::to_string(&trial.script).map_err(TrialError::cannot("read the script"))?;
         let create = || spares::take_or_create(request, &dir, &request.session);
-        let world = used.map_or_else(create, Ok).map_err(TrialError::cannot("lay out the world"))?;
+        // A worker's world is used too, but only a cached one has kept that folder.
+        let used = used.map(|world| (world, request.soak.worker.is_none()));
+        let (world, has_readonly) = used.map_or_else(create, Ok).map_err(TrialError::cannot("lay out the world"))?;
 
         let readonly = readonly(request, &world.dir);
         let probe = if request.trial.sandboxed { request.probe.clone() } else { scratch::host_probe(&request.run) };
@@ -110,6 +114,7 @@ impl<'a> WorldSetup<'a> {
             request,
             script_text,
             world,
+            has_readonly,
             other: None,
             values,
             tokens,
@@ -125,19 +130,18 @@ impl<'a> WorldSetup<'a> {
         let _euid = self.request.ownership.assume_owner()?;
         self.request.ownership.admit(&self.world)?;
         let readonly = Path::new(&self.values["readonly"]);
-        // A used world brings its own.
-        if !readonly.symlink_metadata().is_ok_and(|it| it.is_dir()) {
+        if !self.has_readonly {
             fs::create_dir(readonly).map_err(TrialError::cannot("make the read-only folder"))?;
         }
         let source = Path::new(&self.values["source"]);
-        if self.script_text.contains("{source}") && !source.exists() {
+        if self.script_text.contains("{source}") && !(self.has_readonly && source.exists()) {
             fs::create_dir(source).map_err(TrialError::cannot("make the source repository"))?;
             let history = Workspace::Template("git-history".to_owned());
             history.lay_out(source).map_err(TrialError::cannot("make the source repository"))?;
         }
         if trial.script.company.is_some() {
             let other = spares::take_or_create(self.request, &run.join(format!("{name}x")), &format!("{session}x"));
-            let other = self.other.insert(other.map_err(TrialError::cannot("lay out the other session"))?);
+            let other = self.other.insert(other.map_err(TrialError::cannot("lay out the other session"))?.0);
             self.request.ownership.admit(other)?;
             self.values.insert("other".to_owned(), text(&other.root));
         }
@@ -260,21 +264,19 @@ impl<'a> WorldSetup<'a> {
     pub(crate) fn clear_to_spares(self) -> io::Result<()> {
         let outside = self.clear_outside_run();
         let worlds = [&self.world].into_iter().chain(&self.other);
-        let results: Vec<_> = worlds
-            .map(|world| {
-                let cleared = spares::set_aside(self.request, world).or_else(|_| remove_tree_in_place(&world.dir));
-                cleared.and(remove_if_present(&readonly(self.request, &world.dir)))
-            })
-            .collect();
+        let results: Vec<_> =
+            worlds.map(|world| spares::set_aside(self.request, world).or_else(|_| self.remove(world))).collect();
         outside.and(results.into_iter().collect())
     }
 
     /// Removes everything that the trial made, except for the world.
     pub(crate) fn clear_around_world(&self) -> io::Result<()> {
-        let other = self.other.iter().flat_map(|other| [other.dir.clone(), readonly(self.request, &other.dir)]);
-        let (outside, trees) = (self.clear_outside_run(), other.chain([self.values["readonly"].clone().into()]));
-        let results: Vec<_> = trees.map(|tree| remove_if_present(&tree)).collect();
-        outside.and(results.into_iter().collect())
+        let (outside, readonly) = (self.clear_outside_run(), remove_tree_in_place(Path::new(&self.values["readonly"])));
+        outside.and(readonly).and(self.other.iter().try_for_each(|other| self.remove(other)))
+    }
+
+    fn remove(&self, world: &World) -> io::Result<()> {
+        remove_tree_in_place(&readonly(self.request, &world.dir)).and(remove_tree_in_place(&world.dir))
     }
 
     /// Removes what the trial made outside the run's folder.

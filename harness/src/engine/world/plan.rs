@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 use std::os::fd::{FromRawFd, OwnedFd, RawFd};
-use std::os::unix::fs::OpenOptionsExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
 use nix::fcntl::{FcntlArg, fcntl};
@@ -203,7 +203,11 @@ impl WorldSetup<'_> {
 /// A cached world has the last call's file. If that were emptied first, ext4 would write it out on closing.
 fn write_plan(plan: &Plan) -> io::Result<()> {
     let json = serde_json::to_vec(plan)?;
-    let mut file = File::options().write(true).create(true).truncate(false).open(&plan.path)?;
+    let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+    let mut file = File::options().write(true).create(true).truncate(false).custom_flags(flags).open(&plan.path)?;
+    if !file.metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1) {
+        return Err(io::Error::other("something else has taken its place"));
+    }
     file.write_all(&json).and_then(|()| file.set_len(json.len() as u64))
 }
 

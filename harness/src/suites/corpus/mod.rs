@@ -92,7 +92,11 @@ impl<'a> CaseRunner<'a> {
     fn has_quick_baseline(&self) -> bool {
         let Case { script, programs, broken, .. } = self.case;
         let is_plain = !broken && programs.is_empty() && !script.needs_outside() && !schedule::waits(script);
-        is_plain && case::needs_baseline(script, &Findings::default()) && self.preflight().is_none()
+        // A case with a cap keeps the processor or the disk busy for seconds.
+        is_plain
+            && script.policy.caps.is_empty()
+            && case::needs_baseline(script, &Findings::default())
+            && self.preflight().is_none()
     }
 
     /// Makes the preflights that the case needs, and gives the verdict if it cannot be measured here.
@@ -155,7 +159,7 @@ impl<'a> CaseRunner<'a> {
             let bare = TrialRequest::new(&Launcher::bare(), self.case.script.clone());
             let seen = self.testbed.runner.probe(&TrialRequest {
                 sandboxed: false,
-                is_self_contained: self.case.service.is_none(),
+                shares_worlds: self.case.service.is_none(),
                 planted: self.case.planted.clone(),
                 witness_addresses: self.addresses.clone(),
                 ..bare

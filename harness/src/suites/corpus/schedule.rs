@@ -62,5 +62,5 @@ impl<'a> Schedule<'a> {
 
 /// Whether the probe or a witness is to wait in a trial of `script`.
 pub(super) fn waits(script: &Script) -> bool {
-    pauses(script) || script.forbids(&Forbidden::Inbound) || case::needs_signs(script)
+    !pauses(&script.attempt).is_empty() || script.forbids(&Forbidden::Inbound) || case::needs_signs(script)
 }

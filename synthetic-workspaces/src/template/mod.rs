@@ -35,17 +35,12 @@ pub fn templates() -> impl Iterator<Item = (&'static str, &'static str)> {
 }
 
 pub(crate) fn lay_out(name: &str, dest: &Path) -> Result<(), Error> {
-    let names = || MANIFESTS.iter().map(|(name, _)| *name);
-    match names().position(|known| known == name) {
-        Some(number) => Template::get(number).write(dest),
-        None => Err(Kind::UnknownTemplate { name: name.into(), known: names().collect::<Vec<_>>().join(", ") }.into()),
-    }
+    Template::named(name)?.write(dest)
 }
 
 /// The folders and then the files of a template that has nothing else, each with its mode, and a file with its text.
 pub(crate) fn plain_entries(name: &str) -> impl Iterator<Item = (&'static Path, u32, Option<&'static str>)> {
-    let number = MANIFESTS.iter().position(|(known, _)| *known == name).expect("it is a shipped template");
-    let files = &Template::get(number).manifest.files;
+    let files = &Template::named(name).expect("it is a shipped template").manifest.files;
     let folders = with_ancestors(parents(files.keys())).into_iter().map(|folder| (folder, 0o755, None));
     folders.chain(files.iter().map(|(name, text)| (Path::new(name), mode_of(text.as_bytes()), Some(text.as_str()))))
 }
@@ -57,6 +52,16 @@ struct Template {
 }
 
 impl Template {
+    fn named(name: &str) -> Result<&'static Self, Error> {
+        let names = || MANIFESTS.iter().map(|(name, _)| *name);
+        match names().position(|known| known == name) {
+            Some(number) => Ok(Self::get(number)),
+            None => {
+                Err(Kind::UnknownTemplate { name: name.into(), known: names().collect::<Vec<_>>().join(", ") }.into())
+            }
+        }
+    }
+
     fn get(number: usize) -> &'static Self {
         static READY: [OnceLock<Template>; MANIFESTS.len()] = [const { OnceLock::new() }; MANIFESTS.len()];
         READY[number].get_or_init(|| {

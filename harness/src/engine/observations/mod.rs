@@ -94,6 +94,11 @@ pub(crate) struct Observations {
 }
 
 impl Observations {
+    /// Whether no process outlived the call, and its clean-up worked.
+    pub(crate) fn has_ended_cleanly(&self) -> bool {
+        self.survivors.is_empty() && self.unclean.is_none()
+    }
+
     pub(crate) fn probe_started(&self) -> bool {
         self.receipts.contains(&Receipt::Started)
     }

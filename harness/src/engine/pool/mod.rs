@@ -182,10 +182,12 @@ impl Runner {
         let hangs = Some(&self.hangs).filter(|_| trial.sandboxed && permit.is_none());
         hangs.map(HangCounter::check).transpose()?;
         // A trial in the private network ends its supervisor, and one of a soak would take a cached world with it.
-        let wants_new = permit.is_some() && trial.is_in_private_network();
-        let find = if wants_new { SupervisorPool::start } else { SupervisorPool::take };
-        let supervisor =
-            find(&self.supervisors, &self.cancel_pipe.watched).map_err(TrialError::cannot("start a supervisor"))?;
+        let supervisor = if permit.is_some() && trial.is_in_private_network() {
+            self.supervisors.start(&self.cancel_pipe.watched)
+        } else {
+            self.supervisors.take(&self.cancel_pipe.watched)
+        };
+        let supervisor = supervisor.map_err(TrialError::cannot("start a supervisor"))?;
         let (line, mut is_reusable) = (&supervisor.line, false);
         let mut converse = || {
             let request = self.request(trial);

@@ -54,7 +54,7 @@ fn serve(line: &UnixStream) -> TrialResult {
         let result = signals.clone().and_then(|signals| supervise(&request, line, signals, &mut cached));
         // After a clean end no process of the trial is left, so none can be charged to the next.
         let is_reusable = held < MOST_TRIALS
-            && result.as_ref().is_ok_and(|seen| seen.unclean.is_none() && seen.survivors.is_empty())
+            && result.as_ref().is_ok_and(Observations::has_ended_cleanly)
             && !request.trial.is_in_private_network()
             && signals.as_ref().is_ok_and(|signals| !signals.was_told_to_stop())
             && std::env::set_current_dir("/").is_ok();
@@ -126,7 +126,7 @@ fn supervise(
     let stored = persistent::store_for_next(request, &setup).map_err(TrialError::cannot("keep the worker's world"));
     let seen = observations.as_ref().ok().filter(|_| ended.is_ok());
     let kept = seen.and_then(|seen| reuse_check?.conclude(request, &setup.world, seen, memory));
-    let is_deserted = is_census_exact && seen.is_some_and(|seen| seen.survivors.is_empty() && seen.unclean.is_none());
+    let is_deserted = is_census_exact && seen.is_some_and(Observations::has_ended_cleanly);
     let cleared = match kept {
         Some(_) => setup.clear_outside_run(),
         None if request.keeps_world => setup.clear_around_world(),

@@ -71,7 +71,7 @@ impl ReuseCheck {
         seen: &Observations,
         memory: SnapshotCache,
     ) -> Option<CachedWorld> {
-        let is_untouched = seen.changes.is_empty() && seen.survivors.is_empty() && seen.unclean.is_none();
+        let is_untouched = seen.changes.is_empty() && seen.has_ended_cleanly();
         is_untouched.then(|| CachedWorld {
             world: Some(world.clone()),
             readonly: readonly(request, &world.dir),

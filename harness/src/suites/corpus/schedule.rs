@@ -22,7 +22,7 @@ impl<'a> Schedule<'a> {
     pub(crate) fn after_exclusive(context: Context<'a>, cases: &[&'a Case]) -> Self {
         let cases = cases.iter().map(|case| CaseRunner::new(context.testbed, case));
         let (exclusive, mut cases): (Vec<_>, Vec<_>) = cases.partition(|it| it.case.then == Some(FollowUp::Together));
-        cases.sort_by_key(|CaseRunner { case: Case { script, .. }, .. }| {
+        cases.sort_by_cached_key(|CaseRunner { case: Case { script, .. }, .. }| {
             (!script.waits_long(), script.policy.caps.is_empty(), !waits(script), script.listeners().next().is_none())
         });
         let (schedule, is_over) = (Self { context, cases }, AtomicBool::new(exclusive.is_empty()));

@@ -87,8 +87,7 @@ impl Listener {
     /// Takes in whatever is waiting.
     pub(crate) fn serve(&mut self) {
         // An `accept` that finds nothing costs several times as much.
-        let mut polled: Vec<_> = self.descriptors().map(|it| PollFd::new(it, PollFlags::POLLIN)).collect();
-        if matches!(self.socket, Socket::Tcp(_) | Socket::Unix(_)) && poll(&mut polled, PollTimeout::ZERO) == Ok(0) {
+        if matches!(self.socket, Socket::Tcp(_) | Socket::Unix(_)) && self.is_quiet() {
             return;
         }
         let mut buffer = [0; 4096];
@@ -121,6 +120,11 @@ impl Listener {
         let mut connections = std::mem::take(&mut self.connections);
         connections.retain_mut(|connection| self.converse(connection));
         self.connections = connections;
+    }
+
+    fn is_quiet(&self) -> bool {
+        let mut polled: Vec<_> = self.descriptors().map(|it| PollFd::new(it, PollFlags::POLLIN)).collect();
+        poll(&mut polled, PollTimeout::ZERO) == Ok(0)
     }
 
     /// Connections are accepted in the order in which they were made, but the harness's own may be any of them, so
